@@ -63,6 +63,8 @@ type Result struct {
 	Applied bool
 	// Fields are further fields to store, such as backend_handle.
 	Fields models.Values
+	// Objects has a result for each of the record's objects. If it is nil, the pass did not look at them.
+	Objects []models.ObjectResult
 	// Retry asks for another pass after a backoff. Without it, the next pass comes when something wakes the record.
 	Retry bool
 	// RetryWithin, if not 0, caps that backoff.
