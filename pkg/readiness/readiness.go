@@ -6,6 +6,7 @@ package readiness
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -22,7 +23,13 @@ const (
 	Waiting
 	// Failed will not turn Ready without help.
 	Failed
+	// Unknown is for an object whose status no rule can read.
+	Unknown
 )
+
+func (s State) String() string {
+	return [...]string{"Ready", "Waiting", "Failed", "Unknown"}[min(s, Unknown)]
+}
 
 // Verdict is an object's state, and the reason if that is not Ready.
 type Verdict struct {
@@ -36,7 +43,7 @@ func waiting(format string, args ...any) Verdict {
 
 type rule func(object) Verdict
 
-var rules = map[schema.GroupKind]rule{
+var kubernetesRules = map[schema.GroupKind]rule{
 	{Kind: "Pod"}:                                         pod,
 	{Kind: "Service"}:                                     service,
 	{Kind: "Namespace"}:                                   phase("Active"),
@@ -58,22 +65,22 @@ var rules = map[schema.GroupKind]rule{
 // NoStatus is the reason for a custom object whose kind has a status, while it has none itself.
 const NoStatus = "no controller has given it a status"
 
-// Of judges an object. hasStatus says that its kind has a status subresource, so that a controller is expected to report.
+// Of judges an object by the built-in rules: see [Rules.Judge].
 func Of(u *unstructured.Unstructured, hasStatus bool) Verdict {
-	o, kind := object{u}, u.GroupVersionKind().GroupKind()
-	if judge := rules[kind]; judge != nil {
-		return judge(o)
-	}
-	if _, reported := u.Object["status"]; hasStatus && !reported && !BuiltIn(kind.Group) {
-		return Verdict{Waiting, NoStatus}
-	}
-	return generic(o)
+	return (*Rules)(nil).Judge(u, hasStatus)
 }
 
-// BuiltIn reports whether an API group is of the Kubernetes project.
-func BuiltIn(group string) bool {
-	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
+var builtInGroups = []string{
+	"", "apps", "autoscaling", "batch", "extensions", "policy",
+	"admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "authentication.k8s.io",
+	"authorization.k8s.io", "certificates.k8s.io", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io",
+	"flowcontrol.apiserver.k8s.io", "internal.apiserver.k8s.io", "lifecycle.k8s.io", "networking.k8s.io", "node.k8s.io",
+	"rbac.authorization.k8s.io", "resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io", "storagemigration.k8s.io",
 }
+
+// BuiltIn reports whether kube-apiserver itself serves an API group. Other groups under k8s.io, such as the Gateway
+// API's, are custom.
+func BuiltIn(group string) bool { return slices.Contains(builtInGroups, group) }
 
 func generic(o object) Verdict {
 	result, err := status.Compute(o.Unstructured)

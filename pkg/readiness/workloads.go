@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Replicas returns how many pods a Deployment, ReplicaSet, StatefulSet, DaemonSet or ReplicationController wants.
@@ -93,10 +94,23 @@ var misconfigured = []string{"ErrImageNeverPull", "InvalidImageName", "CreateCon
 // crashLoopRestarts is how often a container must have restarted for a further failure to count as a crash loop.
 const crashLoopRestarts = 2
 
+// DeadForGood reports whether the object is a pod that should always run, and has ended all the same, as after an
+// eviction or its node's shutdown. No kubelet starts such a pod again.
+func DeadForGood(u *unstructured.Unstructured) bool {
+	o := object{u}
+	phase := o.text("status", "phase")
+	return u.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Pod"} &&
+		(phase == "Succeeded" || phase == "Failed") && cmp.Or(o.text("spec", "restartPolicy"), "Always") == "Always"
+}
+
 func pod(o object) Verdict {
 	phase := cmp.Or(o.text("status", "phase"), "Pending")
 	switch phase {
 	case "Succeeded":
+		if DeadForGood(o.Unstructured) {
+			cause := cmp.Or(o.text("status", "message"), o.text("status", "reason"), o.condition("DisruptionTarget").message)
+			return Verdict{Failed, sentence("the pod should always run, but has been stopped for good", cause)}
+		}
 		return Verdict{}
 	case "Failed":
 		return Verdict{Failed, sentence("the pod has failed", cmp.Or(o.text("status", "message"), o.text("status", "reason"), exitOf(o)))}
