@@ -5,6 +5,10 @@
 // On Linux every child dies with the process that started it. Data is
 // throwaway: etcd does not sync, and takes any client on loopback.
 //
+// The API server dials loopback only, whatever its objects name. Services get
+// addresses in 127.96.0.0/12, and every other target, such as a webhook's URL,
+// an ExternalName or a pod, is refused and listed by Cluster.RefusedDials.
+//
 // With Options.Node, a simulated node gives pods a status but runs nothing.
 // A pod turns Running and Ready, or Succeeded if a Job owns it, unless the name
 // of one of its images contains:
@@ -29,6 +33,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/xosync/xosync/deploy/sandbox/internal/egress"
 	"github.com/xosync/xosync/deploy/sandbox/internal/simnode"
 	"github.com/xosync/xosync/deploy/sandbox/toolcache"
 )
@@ -68,10 +73,11 @@ type Cluster struct {
 	AuditLog string
 
 	opts                         Options
-	dir, binDir                  string
+	dir, binDir, etcdBinDir      string
 	etcdAddr, apiAddr            string
 	ca                           *authority
 	etcd, apiServer, controllers *Process
+	egress                       *egress.Proxy
 	stopNode                     func()
 }
 
@@ -89,11 +95,10 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context) error {
+func (c *Cluster) start(ctx context.Context) (err error) {
 	progress := c.opts.Progress
 	fmt.Fprintln(progress, "Getting etcd and Kubernetes (cached after the first run)")
-	etcdDir, err := toolcache.Etcd(ctx, progress)
-	if err != nil {
+	if c.etcdBinDir, err = toolcache.Etcd(ctx, progress); err != nil {
 		return err
 	}
 	if c.binDir, err = toolcache.Kubernetes(ctx, progress); err != nil {
@@ -103,12 +108,15 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := errors.Join(c.makeDir(), ctx.Err()); err != nil {
 		return err
 	}
+	if c.egress, err = egress.Start(); err != nil {
+		return err
+	}
 	if err := c.writeConfig(); err != nil {
 		return err
 	}
 
 	fmt.Fprintln(progress, "Starting etcd and kube-apiserver on loopback")
-	if err := onFreeAddr(&c.etcdAddr, func() error { return c.startEtcd(ctx, etcdDir) }); err != nil {
+	if err := onFreeAddr(&c.etcdAddr, func() error { return c.startEtcd(ctx) }); err != nil {
 		return err
 	}
 	err = onFreeAddr(&c.apiAddr, func() error {
@@ -122,6 +130,12 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return c.startClients(ctx)
+}
+
+// startClients starts what runs on top of the API server.
+func (c *Cluster) startClients(ctx context.Context) error {
+	progress := c.opts.Progress
 	if c.opts.Controllers {
 		fmt.Fprintln(progress, "Starting kube-controller-manager")
 		if err := c.startControllers(ctx); err != nil {
@@ -141,14 +155,24 @@ func (c *Cluster) start(ctx context.Context) error {
 	return nil
 }
 
-// Stop ends every process. It may be called more than once.
-func (c *Cluster) Stop() {
+// RefusedDials returns each HOST:PORT that the API server was kept from dialling.
+func (c *Cluster) RefusedDials() []string { return c.egress.Refused() }
+
+func (c *Cluster) stopServers() {
 	if c.stopNode != nil {
 		c.stopNode()
 	}
 	c.controllers.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()
+}
+
+// Stop ends every process. It may be called more than once.
+func (c *Cluster) Stop() {
+	c.stopServers()
+	if c.egress != nil {
+		c.egress.Stop()
+	}
 	if c.opts.Dir == "" && c.dir != "" {
 		_ = os.RemoveAll(c.dir) // at worst a temporary folder stays
 	}

@@ -79,4 +79,26 @@ func TestCluster(t *testing.T) {
 		kubectl(t, "run later --image=later")
 		kubectl(t, "wait --timeout=2m --for=condition=Ready pod/later")
 	})
+
+	t.Run("the API server dials loopback only", func(t *testing.T) { testEgress(t, cluster) })
+
+	t.Run("etcd goes back to a snapshot, and is emptied", func(t *testing.T) {
+		const names, identity = "get configmaps -o name", "get namespace kube-system -o jsonpath={.metadata.uid}"
+		uid := kubectl(t, identity)
+		kubectl(t, "create configmap before")
+		snapshot, err := cluster.SnapshotEtcd(t.Context())
+		require.NoError(t, err)
+		kubectl(t, "create configmap after")
+
+		require.NoError(t, cluster.RestoreEtcd(t.Context(), snapshot))
+		assert.Contains(t, kubectl(t, names), "before")
+		assert.NotContains(t, kubectl(t, names), "after")
+		assert.Equal(t, uid, kubectl(t, identity))
+
+		require.NoError(t, cluster.EmptyEtcd(t.Context()))
+		assert.NotContains(t, kubectl(t, names), "before")
+		assert.NotEqual(t, uid, kubectl(t, identity))
+		kubectl(t, "run fresh --image=fresh")
+		kubectl(t, "wait --timeout=2m --for=condition=Ready pod/fresh")
+	})
 }

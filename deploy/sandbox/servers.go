@@ -38,21 +38,13 @@ func (c *Cluster) writeConfig() (err error) {
 		c.AuditLog = c.path("audit.log")
 	}
 	return errors.Join(
+		os.WriteFile(c.path("egress.yaml"), c.egress.Config(), 0o600),
 		os.WriteFile(c.path("ca.crt"), c.ca.pem(), 0o600),
 		os.WriteFile(c.path("apiserver.crt"), serverCert, 0o600),
 		os.WriteFile(c.path("apiserver.key"), serverKey, 0o600),
 		os.WriteFile(c.path("tokens.key"), tokenKey, 0o600),
 		os.WriteFile(c.path("audit-policy.yaml"), []byte(auditPolicy), 0o600),
 	)
-}
-
-func (c *Cluster) startEtcd(ctx context.Context, binDir string) (err error) {
-	url := "http://" + c.etcdAddr
-	c.etcd, err = c.serve(ctx, exec.Command(filepath.Join(binDir, "etcd"),
-		"--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
-		"--listen-client-urls="+url, "--advertise-client-urls="+url, "--listen-peer-urls=http://127.0.0.1:0",
-	), &rest.Config{Host: url}, "/health")
-	return err
 }
 
 // StartAPIServer starts the API server after StopAPIServer, with the same
@@ -71,8 +63,11 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 		"--client-ca-file="+c.path("ca.crt"), "--authorization-mode=RBAC",
 		"--service-account-key-file="+c.path("tokens.key"), "--service-account-signing-key-file="+c.path("tokens.key"),
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
+		"--service-cluster-ip-range=127.96.0.0/12", "--egress-selector-config-file="+c.path("egress.yaml"),
+		"--allow-privileged",
 	)
+	// A proxy from the environment might listen on loopback and lead anywhere.
+	cmd.Env = append(os.Environ(), "NO_PROXY=*")
 	if !c.opts.Controllers {
 		cmd.Args = append(cmd.Args, "--disable-admission-plugins=ServiceAccount")
 	}
@@ -109,23 +104,30 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 
 // serve starts cmd and waits until the server of config answers 200 on every path.
 func (c *Cluster) serve(ctx context.Context, cmd *exec.Cmd, config *rest.Config, paths ...string) (*Process, error) {
-	client, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return nil, err
-	}
 	process, err := StartProcess(cmd, c.path(filepath.Base(cmd.Path)+".log"))
 	if err != nil {
 		return nil, err
+	}
+	if err := await(ctx, process, config, paths...); err != nil {
+		process.Kill()
+		return nil, err
+	}
+	return process, nil
+}
+
+func await(ctx context.Context, process *Process, config *rest.Config, paths ...string) error {
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for _, path := range paths {
 		if err := process.Await(ctx, Probe(client, config.Host+path)); err != nil {
-			process.Kill()
-			return nil, err
+			return err
 		}
 	}
-	return process, nil
+	return nil
 }
 
 // Probe returns a check for Process.Await that passes once url answers 200.

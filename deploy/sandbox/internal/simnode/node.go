@@ -27,10 +27,14 @@ import (
 // Name is the name of the Node.
 const Name = "simulated-node"
 
+// Endpoints refuse loopback addresses, so these come from ranges that are
+// reserved for documentation and for benchmarks. The API server may dial neither.
 const (
-	hostIP  = "192.0.2.1" // reserved for documentation, so it leads nowhere
-	workers = 8
+	hostIP     = "192.0.2.1"
+	podNetwork = "198.18.0.1"
 )
+
+const workers = 8
 
 type node struct {
 	client coreclient.CoreV1Interface
@@ -58,7 +62,7 @@ func Start(ctx context.Context, config *rest.Config) (stop func(), err error) {
 		ObjectType:    &corev1.Pod{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) }},
 	})
-	n := &node{client: client, pods: pods, lastIP: netip.MustParseAddr("10.244.0.1")}
+	n := &node{client: client, pods: pods, lastIP: netip.MustParseAddr(podNetwork)}
 
 	// The zero logger keeps the informer quiet while a test has the API server down.
 	ctx, cancel := context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), klog.Logger{}))
