@@ -92,7 +92,11 @@ func (w *world) patch(_ bool, args []string) {
 	w.ts.Check(err)
 	patch, err := yaml.YAMLToJSON([]byte(args[2]))
 	w.ts.Check(err)
-	_, err = client.Patch(context.Background(), name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "stranger"}, args[3:]...)
+	format := types.MergePatchType
+	if patch[0] == '[' {
+		format = types.JSONPatchType
+	}
+	_, err = client.Patch(context.Background(), name, format, patch, metav1.PatchOptions{FieldManager: "stranger"}, args[3:]...)
 	w.ts.Check(err)
 }
 

@@ -74,6 +74,7 @@ func runFiles(t *testing.T, core string, files ...string) {
 		"put": (*world).put, "blob": (*world).blob, "drop": (*world).drop, "await": (*world).await, "field": (*world).field,
 		"object": (*world).object, "note": (*world).note, "patch": (*world).patch, "remove": (*world).remove, "make": (*world).make,
 		"refused": (*world).refused, "fight": (*world).fight,
+		"edit": (*world).edit, "settle": (*world).settle, "deny": (*world).deny, "other-core": (*world).otherCore,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			w := ts.Value("world").(*world)
@@ -119,6 +120,8 @@ type world struct {
 	// records are by the model and the name that the script gave.
 	records map[string]models.Record
 	xosync  process
+	// other is the core and the xosync that the script has turned away from.
+	other *world
 }
 
 func newWorld(t testing.TB, kind, dir string) *world {
