@@ -107,3 +107,15 @@ func (w *world) otherCore(bool, []string) {
 		ts.Setenv(name, value)
 	}
 }
+
+// rivals BLOB PATTERN waits until the record of that name is OK on one core, and has failed so on the other.
+func (w *world) rivals(_ bool, args []string) {
+	w.other.ts = w.ts
+	w.eventually(false, "(?i)^ok .*\nfailed .*"+args[1]+"|^failed .*"+args[1]+".*\nok ", func() (text string, _ error) {
+		for _, side := range []*world{w, w.other} {
+			record := side.mustFind(modelAliases["blob"], args[0])
+			text += fmt.Sprintf("%s %s\n", models.StateOf(record), record.GetBackendStatus())
+		}
+		return text, nil
+	})
+}

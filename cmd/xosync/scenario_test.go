@@ -74,7 +74,7 @@ func runFiles(t *testing.T, core string, files ...string) {
 		"put": (*world).put, "blob": (*world).blob, "drop": (*world).drop, "await": (*world).await, "field": (*world).field,
 		"object": (*world).object, "note": (*world).note, "patch": (*world).patch, "remove": (*world).remove, "make": (*world).make,
 		"refused": (*world).refused, "fight": (*world).fight,
-		"edit": (*world).edit, "settle": (*world).settle, "deny": (*world).deny, "other-core": (*world).otherCore,
+		"edit": (*world).edit, "settle": (*world).settle, "deny": (*world).deny, "other-core": (*world).otherCore, "rivals": (*world).rivals,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			w := ts.Value("world").(*world)
