@@ -65,8 +65,8 @@ var translations = map[string]struct {
 		want:  places{"Service/web spec.ports.1.nodePort": "32767", "Service/web spec.type": "NodePort"},
 	},
 	"fix 6: a later port gives the clusterIP": {
-		nodes: deployment("web", "ports: [port: 1, {port: 2, clusterIP: 10.96.0.9}]"),
-		want:  places{"Service/web spec.clusterIP": "10.96.0.9"},
+		nodes: deployment("web", "ports: [port: 1, {port: 2, clusterIP: 127.96.0.9}]"),
+		want:  places{"Service/web spec.clusterIP": "127.96.0.9"},
 	},
 	"fix 7: port names are valid and unique": {
 		nodes: deployment("web", `ports: [port: 70, {target: 80, published: 81}, {target: 80, published: 82}, {port: 80, targetPort: http}, {port: 90, targetPort: "91"}]`),
