@@ -24,9 +24,10 @@ var (
 )
 
 // MaskSecrets returns the definition for display, with the values of Secrets and the tokens of TokenReviews hidden:
-// also where an anchor defines them, in the comments beside them, and in last-applied annotations. The objects need
-// not be valid, but of a definition that is not YAML or JSON it shows nothing.
+// also where an anchor defines them, in the comments beside them, in last-applied annotations, and where they are
+// commented out. The objects need not be valid, but of a definition that is not YAML or JSON it shows nothing.
 func MaskSecrets(definition string) string {
+	definition, _ = maskComments(definition)
 	s, m := findSecrets(definition)
 	if s == nil {
 		return unreadable
@@ -57,7 +58,8 @@ func MaskSecrets(definition string) string {
 // HoldsSecrets reports whether a definition has values for MaskSecrets to hide, or had them before it did.
 func HoldsSecrets(definition string) bool {
 	s, m := findSecrets(definition)
-	return s == nil || len(m.hidden) > 0 || definition == unreadable
+	_, commented := maskComments(definition)
+	return s == nil || len(m.hidden) > 0 || commented || definition == unreadable
 }
 
 // findSecrets returns no source for a definition that cannot be read.
