@@ -13,7 +13,7 @@ import (
 type links map[string]int
 
 func record(m *models.Model, id int, name string, to links) models.Record {
-	r := models.New(m, models.Values{"id": models.Number(id), "leaf_model_name": models.Text(m.Name)})
+	r := models.New(m, models.Values{"id": models.Number(id), "leaf_model_name": models.Text(m.Name), "updated": models.Number(1)})
 	if name != "" {
 		models.Set(r, "name", models.Text(name))
 	}
@@ -37,7 +37,7 @@ func label(r models.Record) string {
 
 func edges(list []recordgraph.Edge) (out []string) {
 	for _, e := range list {
-		out = append(out, fmt.Sprintf("%s %s %s", []string{"link", "part", "option"}[e.Kind], e.Via, label(e.Record)))
+		out = append(out, fmt.Sprintf("%s %s %s", []string{"link", "part", "option", "namespace"}[e.Kind], e.Via, label(e.Record)))
 	}
 	return out
 }
@@ -83,7 +83,7 @@ func TestEdges(t *testing.T) {
 		},
 		"depends_on finds live records of the right model": {
 			key:     models.KeyFor(models.ServiceInstance, 4),
-			needs:   []string{"link owner east", "option depends_on settings", "option depends_on db"},
+			needs:   []string{"link owner east", "option depends_on db", "option depends_on settings"},
 			missing: []string{"KubernetesSecret/gone", "KubernetesResourceInstance/pod"},
 		},
 		"depends_on stays in its cluster": {key: models.KeyFor(models.ServiceInstance, 3), needs: []string{"link owner west"}},
