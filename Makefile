@@ -3,9 +3,8 @@ REGISTRY  ?= localhost
 ARCHES    ?= amd64 arm64
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 BIN       := bin
-RACE      := ./pkg/scheduler/... ./pkg/store/...
-# go vet is part of `make lint`.
-TEST      := go test -vet=off -count=1 -timeout=20m $(ARGS)
+# xosync with the race detector, which the tests of cmd/xosync run in place of the plain one.
+RACING    := $(CURDIR)/dist/build/race/xosync
 # A KUBECONFIG that is merely exported never makes the demo touch that cluster.
 CLUSTER   := $(if $(findstring command line,$(origin KUBECONFIG)),$(KUBECONFIG))
 
@@ -14,7 +13,7 @@ export XOSYNC_BIN := $(CURDIR)/bin
 # Static programs, and one build cache for them and their tests.
 export CGO_ENABLED ?= 0
 
-.PHONY: help build demo test lint generate image e2e dist check-dist bench chaos clean
+.PHONY: help build demo test lint apidiff generate image e2e dist check-dist bench chaos clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -26,15 +25,19 @@ demo: build ## Run an example on a throwaway cluster (ONCE=1 to exit, KUBECONFIG
 	@go build -o dist/build/demo ./deploy/demo
 	@exec dist/build/demo $(if $(filter-out 0,$(ONCE)),-once) -kubeconfig '$(CLUSTER)'
 
-test: build ## Run every test, on a control plane of its own
+test: build ## Run every test, on a control plane of its own, and list what was skipped
 	@go run ./deploy/fetch etcd >/dev/null && go run ./deploy/fetch kubernetes >/dev/null
-	@all=$$(go list ./...) && race=$$(go list $(RACE)) && $(TEST) $$(echo "$$all" | grep -vxF "$$race")
-	CGO_ENABLED=1 $(TEST) -race $(RACE)
+	CGO_ENABLED=1 go build -race -ldflags=-s -o '$(RACING)' ./cmd/xosync
+	@gotestsum=$$(go -C deploy/tools/checks tool -n gotestsum) && \
+	  XOSYNC_RACING='$(RACING)' "$$gotestsum" --format-hide-empty-pkg --raw-command -- deploy/test.sh $(ARGS)
 
 lint: ## Check formatting, go vet, the linters and the direction of imports
 	deploy/lint.sh
 	go -C deploy/tools/mkimage vet .
-	$(TEST) ./deploy/layout
+	go test -vet=off -count=1 ./deploy/layout
+
+apidiff: ## Check the Go API against the released commit
+	@deploy/apidiff.sh
 
 generate: ## Derive proto/ from models/
 	go generate ./models/...

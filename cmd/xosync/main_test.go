@@ -5,11 +5,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -26,13 +28,23 @@ var shared struct {
 	once    sync.Once
 	cluster *sandbox.Cluster
 	bin     string
+	races   raceReports
 	err     error
 }
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them can run at once than there are cores.
 	_ = flag.Set("test.parallel", "8")
+	races, err := newRaceReports()
+	if err != nil {
+		log.Fatal(err)
+	}
+	shared.races = races
 	code := m.Run()
+	if err := races.collect(); err != nil {
+		log.Print(err)
+		code = 1
+	}
 	if shared.cluster != nil {
 		shared.cluster.Stop()
 	}
@@ -68,8 +80,8 @@ func startXosync(t testing.TB, env []string, args ...string) process {
 }
 
 func spawn(log string, env []string, args ...string) (process, error) {
-	cmd := exec.Command(filepath.Join(shared.bin, "xosync"), append([]string{"--http-listen=127.0.0.1:0"}, args...)...)
-	cmd.Env = env
+	cmd := exec.Command(xosyncProgram(), append([]string{"--http-listen=127.0.0.1:0"}, args...)...)
+	cmd.Env = append(slices.Clip(env), shared.races.setting())
 	p, err := sandbox.StartProcess(cmd, log)
 	return process{p}, err
 }

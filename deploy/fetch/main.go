@@ -15,11 +15,12 @@ func main() {
 	tools := map[string]func() (string, error){
 		"etcd":          func() (string, error) { return toolcache.Etcd(ctx, os.Stderr) },
 		"kubernetes":    func() (string, error) { return toolcache.Kubernetes(ctx, os.Stderr) },
+		"released":      func() (string, error) { return toolcache.Released(ctx) },
 		"helm":          func() (string, error) { return toolcache.Helm(ctx) },
 		"golangci-lint": func() (string, error) { return toolcache.Linter(ctx) },
 	}
 	if len(os.Args) != 2 || tools[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: fetch etcd|kubernetes|helm|golangci-lint")
+		fmt.Fprintln(os.Stderr, "usage: fetch etcd|kubernetes|helm|golangci-lint|released")
 		os.Exit(2)
 	}
 	binDir, err := tools[os.Args[1]]()
