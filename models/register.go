@@ -29,6 +29,8 @@ type Register struct {
 	// Healing and Healed are the heal request whose pods are marked, and the last one that was finished.
 	Healing string `json:"healing,omitempty"`
 	Healed  string `json:"healed,omitempty"`
+	// Results is the digest of the results that xoscore keeps beside the record.
+	Results string `json:"results,omitempty"`
 	// Pod is the UID of the pod that the record stands for, as the pull step last saw it.
 	Pod string `json:"pod,omitempty"`
 	// Pulled says that the pull step made the record.

@@ -55,7 +55,7 @@ func TestScripts(t *testing.T) {
 					return nil
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
-					"verdict": verdict, "eventually": eventually, "validjson": validJSON,
+					"verdict": verdict, "results": results, "eventually": eventually, "validjson": validJSON,
 					"newcore": func(ts *testscript.TestScript, _ bool, _ []string) {
 						ts.Setenv("XOS_ADDR", coretest.StartWith(t, coretest.Options{Password: ts.Getenv("XOS_PASSWORD")}).Addr)
 					},

@@ -35,12 +35,13 @@ const (
 
 // Client is a connection to a core. It connects lazily, and reconnects by itself.
 type Client struct {
-	config   Config
-	password string
-	login    *login
-	stop     context.CancelFunc
-	conn     *grpc.ClientConn
-	extras   xospb.ExtrasClient
+	config        Config
+	password      string
+	login         *login
+	stop          context.CancelFunc
+	conn          *grpc.ClientConn
+	extras        xospb.ExtrasClient
+	synchronizers xospb.SynchronizersClient
 	// origin tells this client's own writes from others' in the change stream.
 	origin string
 
@@ -55,6 +56,8 @@ type Client struct {
 type Features struct {
 	// Extras is true for xoscore: a change stream, paging, transactions, conditional writes, history and Unicode.
 	Extras bool
+	// Synchronizers is true for an xoscore that keeps the results of objects, knows who is present, and passes on questions.
+	Synchronizers bool
 
 	maxLengths map[string]int32
 	connection int64
@@ -95,7 +98,7 @@ func Dial(config Config, options ...grpc.DialOption) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.extras = xospb.NewExtrasClient(c.conn)
+	c.extras, c.synchronizers = xospb.NewExtrasClient(c.conn), xospb.NewSynchronizersClient(c.conn)
 	var ctx context.Context
 	ctx, c.stop = context.WithCancel(context.Background())
 	go c.countConnections()
@@ -135,7 +138,7 @@ func (c *Client) Features(ctx context.Context) (Features, error) {
 	if err != nil && Code(err) != codes.Unimplemented {
 		return Features{}, err
 	}
-	features.Extras, features.maxLengths = err == nil, reply.GetMaxLengths()
+	features.Extras, features.Synchronizers, features.maxLengths = err == nil, reply.GetSynchronizers(), reply.GetMaxLengths()
 	c.features.Store(&features)
 	return features, nil
 }

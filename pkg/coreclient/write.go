@@ -50,6 +50,8 @@ type Op struct {
 	IfUpdated float64
 	// Brief lets the outcome hold the bookkeeping fields alone.
 	Brief bool
+	// Results, from models.EncodeResults, are stored with a synchronizer's Update. See Features.Synchronizers.
+	Results []byte
 }
 
 // Outcome is the result of one Op. Record is nil after a Delete.
@@ -148,7 +150,7 @@ func (c *Client) writeBatch(ctx context.Context, mode Mode, ops []Op) ([]Outcome
 		operation := &xospb.Operation{
 			Verb: op.Verb, Model: models.Of(op.Record).Name, Record: data, UpdateFields: op.updateFields(),
 			Synchronizer: op.Synchronizer, AlwaysUpdateTimestamp: op.Touch, Links: map[string]int32{},
-			IfUnreferenced: op.IfUnreferenced, IfCreated: op.IfCreated, IfUpdated: op.IfUpdated, Brief: op.Brief,
+			IfUnreferenced: op.IfUnreferenced, IfCreated: op.IfCreated, IfUpdated: op.IfUpdated, Brief: op.Brief, Results: op.Results,
 		}
 		for field, index := range op.Links {
 			operation.Links[field] = int32(index)

@@ -32,7 +32,7 @@ func modelNamed(name string) (*models.Model, error) {
 }
 
 func (extras) GetFeatures(context.Context, *emptypb.Empty) (*xospb.Features, error) {
-	features := &xospb.Features{Version: version.String(), MaxLengths: map[string]int32{}}
+	features := &xospb.Features{Version: version.String(), MaxLengths: map[string]int32{}, Synchronizers: true}
 	for _, m := range models.All() {
 		for _, f := range m.Fields {
 			if f.Kind == models.KindString && store.MaxLength(f) != f.MaxLength {
@@ -120,7 +120,7 @@ func opOf(operation *xospb.Operation) store.Op {
 	return store.Op{
 		Verb: operation.Verb, Record: record, Fields: operation.UpdateFields, Links: operation.Links,
 		Synchronizer: operation.Synchronizer, Touch: operation.AlwaysUpdateTimestamp, Brief: operation.Brief,
-		IfUnreferenced: operation.IfUnreferenced, IfCreated: operation.IfCreated, IfUpdated: operation.IfUpdated,
+		IfUnreferenced: operation.IfUnreferenced, IfCreated: operation.IfCreated, IfUpdated: operation.IfUpdated, Results: operation.Results,
 	}
 }
 

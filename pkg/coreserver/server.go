@@ -96,6 +96,7 @@ func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
 	xospb.RegisterUtilityServer(guarded, utility{server: s})
 	xospb.RegisterDynamicloadServer(guarded, dynamicload{})
 	xospb.RegisterExtrasServer(guarded, extras{server: s})
+	xospb.RegisterSynchronizersServer(guarded, synchronizers{server: s})
 	grpc_health_v1.RegisterHealthServer(guarded, health{server: s})
 	reflection.Register(server)
 	return server

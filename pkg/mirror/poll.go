@@ -106,7 +106,7 @@ func (s *session) listsDue(idle bool) (deleted, shared []*models.Model) {
 }
 
 func (s *session) serveRefreshes(ctx context.Context, first refresh) (bool, error) {
-	requests := drain(s.refreshes, first, 0)
+	requests := drain(s.refreshes, first)
 	var deleted []*models.Model
 	if slices.ContainsFunc(requests, func(r refresh) bool { return r.depth == EditsAndDeletions }) {
 		deleted = s.views
@@ -192,10 +192,10 @@ func (read *reading) add(view *models.Model, records []models.Record, err error)
 	return nil
 }
 
-// drain returns first and whatever else is ready on the channel, up to limit if that is not 0.
-func drain[T any](from <-chan T, first T, limit int) []T {
+// drain returns first and whatever else is ready on the channel.
+func drain[T any](from <-chan T, first T) []T {
 	items := []T{first}
-	for len(items) != limit {
+	for {
 		select {
 		case item := <-from:
 			items = append(items, item)
@@ -203,5 +203,4 @@ func drain[T any](from <-chan T, first T, limit int) []T {
 			return items
 		}
 	}
-	return items
 }

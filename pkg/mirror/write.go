@@ -13,8 +13,10 @@ import (
 
 const (
 	// maxBatch is the most writes that go to xoscore in one call.
-	maxBatch     = 256
-	writeTimeout = time.Minute
+	maxBatch = 256
+	// maxBatchResults is the size of results at which a batch is full.
+	maxBatchResults = 4 * models.MaxResultsBytes
+	writeTimeout    = time.Minute
 	// linger is the least time between calls during bulk work, when a commit costs more than many writes in it.
 	linger = 40 * time.Millisecond
 	// bulkBatch is the size of a batch that shows such work.
@@ -32,6 +34,13 @@ type write struct {
 // record is gone. The reply holds at least the bookkeeping fields as they are now.
 func (m *Mirror) Update(ctx context.Context, record models.Record, values models.Values) (models.Record, error) {
 	return m.Write(ctx, updateOp(record, values))
+}
+
+// Report is Update, and stores the encoded results of the record's objects in the same write, unless they are nil.
+func (m *Mirror) Report(ctx context.Context, record models.Record, values models.Values, results []byte) (models.Record, error) {
+	op := updateOp(record, values)
+	op.Results = results
+	return m.Write(ctx, op)
 }
 
 // Touch is Update, and dirties the record too.
@@ -149,13 +158,23 @@ func (m *Mirror) writeBatches(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case first := <-m.writes:
-			batch, began := drain(m.writes, first, maxBatch), time.Now()
+			batch, began := m.gather(first), time.Now()
 			bulk := len(batch) >= bulkBatch && len(batch) < maxBatch/4
 			if m.writeBatch(ctx, batch); bulk {
 				time.Sleep(linger - time.Since(began))
 			}
 		}
 	}
+}
+
+// gather adds the writes that are waiting to the first, as far as one call has room.
+func (m *Mirror) gather(first *write) []*write {
+	batch := []*write{first}
+	for size := len(first.op.Results); len(batch) < maxBatch && size < maxBatchResults && len(m.writes) > 0; {
+		next := <-m.writes
+		batch, size = append(batch, next), size+len(next.op.Results)
+	}
+	return batch
 }
 
 func (m *Mirror) writeBatch(ctx context.Context, batch []*write) {

@@ -35,13 +35,13 @@ type Pass struct {
 // so that nothing can be made that is not on record. It fails if the record has been deleted meanwhile.
 func (p *Pass) Hold(ctx context.Context) error {
 	p.Register.Service = p.service
-	text := p.Register.String()
-	if len(text) > maxRegister {
+	text, fits := registerText(p.Register)
+	if !fits {
 		return fmt.Errorf("xosync's notes on this record need %d characters, and backend_register holds %d; split the record", len(text), maxRegister)
 	}
 	reply, err := p.store(ctx, models.Values{
 		"backend_need_delete": models.Flag(true), "backend_need_reap": models.Flag(false), "backend_register": models.Text(text),
-	})
+	}, nil)
 	if err == nil && reply.GetDeleted() != p.Record.GetDeleted() {
 		return errChanged
 	}
@@ -123,7 +123,8 @@ type refusal struct{ cause error }
 func (r refusal) Error() string { return "the core refuses to store the outcome: " + r.cause.Error() }
 
 // store writes those of the values that the record does not hold already, and returns its bookkeeping as it is now.
-func (p *Pass) store(ctx context.Context, values models.Values) (models.Record, error) {
+// The results, which may be nil, go with them.
+func (p *Pass) store(ctx context.Context, values models.Values, results []byte) (models.Record, error) {
 	if !p.node.unsure {
 		maps.DeleteFunc(values, func(name string, v models.Value) bool {
 			old := models.Get(p.stored, name)
@@ -137,7 +138,7 @@ func (p *Pass) store(ctx context.Context, values models.Values) (models.Record, 
 	if now := p.s.mirror.Get(p.node.key); now != nil && models.Revision(now) < models.Revision(p.Record) {
 		return nil, errChanged
 	}
-	reply, err := p.s.mirror.Update(ctx, p.stored, values)
+	reply, err := p.s.mirror.Report(ctx, p.stored, values, results)
 	if coreclient.Code(err) == codes.InvalidArgument {
 		return nil, refusal{err}
 	}

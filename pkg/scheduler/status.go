@@ -27,7 +27,11 @@ func (s *Scheduler) publish(ctx context.Context, p *Pass, d duty, result Result)
 	}
 	result.Status = storable(result.Status, s.mirror.Features())
 	changed := result.Code != p.stored.GetBackendCode() || result.Status != p.stored.GetBackendStatus()
-	if result.Code == models.CodeWaiting && changed && !s.quietFor(p.node) {
+	var results []byte
+	if d == apply || result.Code != models.CodeOK {
+		results = p.noteResults(result.Objects)
+	}
+	if result.Code == models.CodeWaiting && (changed || results != nil) && !s.quietFor(p.node) {
 		return false, nil
 	}
 	p.node.waitingSince = time.Time{}
@@ -40,7 +44,7 @@ func (s *Scheduler) publish(ctx context.Context, p *Pass, d duty, result Result)
 			err = p.interrupted(err)
 		}
 	} else {
-		_, err = p.store(ctx, values)
+		_, err = p.store(ctx, values, results)
 	}
 	if err != nil {
 		return false, err
@@ -92,7 +96,7 @@ func (s *Scheduler) verdictFields(p *Pass, d duty, result Result, changed bool) 
 		register.LastSuccess = float64(s.config.Clock.Now().Unix())
 	}
 	// A clean record that has nothing to note, as after a takeover, is not written just to hold an empty register.
-	if text := register.String(); len(text) <= maxRegister && (changed || !holdsRegister(p.stored, text)) {
+	if text, fits := registerText(register); fits && (changed || !holdsRegister(p.stored, text)) {
 		values["backend_register"] = models.Text(text)
 	}
 	return values

@@ -11,7 +11,7 @@ import (
 )
 
 // backupVersion is the format that Backup writes: gzip over JSON lines, each an entry.
-const backupVersion = 1
+const backupVersion = 2
 
 // entry has one field set. Values stay in their envelopes, so a backup needs no key and gives away no more than the database.
 type entry struct {
@@ -20,7 +20,13 @@ type entry struct {
 	Counter  *counter        `json:"counter,omitempty"`
 	Record   *stored         `json:"record,omitempty"`
 	Revision *storedRevision `json:"revision,omitempty"`
+	Results  *storedResults  `json:"results,omitempty"`
 	End      bool            `json:"end,omitempty"`
+}
+
+type storedResults struct {
+	Key  int64  `json:"key"`
+	Body []byte `json:"body"`
 }
 
 type counter struct {
@@ -52,6 +58,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 		c        counter
 		record   stored
 		revision storedRevision
+		results  storedResults
 	)
 	err = lines.Encode(entry{Version: backupVersion})
 	if err == nil {
@@ -68,6 +75,11 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 	if err == nil {
 		err = db.each(ctx, selectRevisions+`ORDER BY key, number`, nil, revision.columns(), func() error {
 			return lines.Encode(entry{Revision: &revision})
+		})
+	}
+	if err == nil {
+		err = db.each(ctx, `SELECT key, body FROM results ORDER BY key`, nil, columns{&results.Key, &results.Body}, func() error {
+			return lines.Encode(entry{Results: &results})
 		})
 	}
 	if err != nil {
@@ -142,7 +154,7 @@ func (t *tx) clearForRestore() error {
 			return err
 		}
 	}
-	for _, table := range []string{"records", "bulks", "links", "revisions", "sessions"} {
+	for _, table := range []string{"records", "bulks", "links", "revisions", "results", "sessions"} {
 		if err := t.exec(`DELETE FROM ` + table); err != nil {
 			return err
 		}
@@ -174,6 +186,8 @@ func (t *tx) restore(e entry) error {
 			return err
 		}
 		return t.insertRevision(e.Revision)
+	case e.Results != nil:
+		return t.saveResults(key(e.Results.Key), e.Results.Body)
 	default:
 		return errDamagedBackup
 	}

@@ -117,7 +117,7 @@ func (t *tx) purgeIfFree(k key) error {
 			return err
 		}
 	}
-	queries := []string{`DELETE FROM records WHERE key = $1`, `DELETE FROM revisions WHERE key = $1`}
+	queries := []string{`DELETE FROM records WHERE key = $1`, `DELETE FROM revisions WHERE key = $1`, `DELETE FROM results WHERE key = $1`}
 	if r.bulky {
 		queries = append(queries, `DELETE FROM bulks WHERE key = $1`)
 	}

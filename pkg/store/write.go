@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -30,6 +31,7 @@ type Op struct {
 	// SpareProtected makes the deletion of a write-protected record succeed and do nothing, as the real core's does.
 	SpareProtected bool
 	Brief          bool
+	Results        []byte
 	// Malformed stands for an operation that could not be decoded, which fails with that error in its turn.
 	Malformed error
 }
@@ -115,7 +117,7 @@ func newWriting(batch Batch) *writing {
 	w := &writing{Batch: batch, origin: originOf(batch.Origin), inputs: make([]input, len(batch.Ops))}
 	for i, op := range batch.Ops {
 		in := &w.inputs[i]
-		if in.err = op.Malformed; in.err != nil {
+		if in.err = cmp.Or(op.Malformed, checkResults(op)); in.err != nil {
 			continue
 		}
 		if models.Of(op.Record) == models.User && !batch.Author.Admin {
@@ -187,7 +189,11 @@ func (w *writing) apply(op Op, in input) (*row, error) {
 	case err != nil:
 		return nil, err
 	case op.Verb == xospb.Operation_UPDATE:
-		return w.update(op, old, in.values)
+		r, err := w.update(op, old, in.values)
+		if err != nil {
+			return nil, err
+		}
+		return r, w.saveResults(r.key, op.Results)
 	case old.record.GetDeleted():
 		return nil, status.Errorf(codes.NotFound, "%s is already deleted", models.Describe(old.record))
 	case op.SpareProtected && old.record.GetWriteProtect():

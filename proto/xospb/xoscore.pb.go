@@ -75,7 +75,9 @@ type Features struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
 	// Limits in characters that differ from the schema's, by the name of the field.
-	MaxLengths    map[string]int32 `protobuf:"bytes,2,rep,name=max_lengths,json=maxLengths,proto3" json:"max_lengths,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	MaxLengths map[string]int32 `protobuf:"bytes,2,rep,name=max_lengths,json=maxLengths,proto3" json:"max_lengths,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The core has the service Synchronizers, and keeps Operation.results.
+	Synchronizers bool `protobuf:"varint,3,opt,name=synchronizers,proto3" json:"synchronizers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +124,13 @@ func (x *Features) GetMaxLengths() map[string]int32 {
 		return x.MaxLengths
 	}
 	return nil
+}
+
+func (x *Features) GetSynchronizers() bool {
+	if x != nil {
+		return x.Synchronizers
+	}
+	return false
 }
 
 type RecordKey struct {
@@ -489,7 +498,10 @@ type Operation struct {
 	// Unless 0, fail with ABORTED if the record's `updated` differs: someone has edited it.
 	IfUpdated float64 `protobuf:"fixed64,10,opt,name=if_updated,json=ifUpdated,proto3" json:"if_updated,omitempty"`
 	// Reply with the fields of XOSBase only.
-	Brief         bool `protobuf:"varint,11,opt,name=brief,proto3" json:"brief,omitempty"`
+	Brief bool `protobuf:"varint,11,opt,name=brief,proto3" json:"brief,omitempty"`
+	// Unless empty, what a synchronizer's UPDATE found out about the record's objects: models.Results as JSON.
+	// They count for as long as the record's backend_register holds their digest.
+	Results       []byte `protobuf:"bytes,12,opt,name=results,proto3" json:"results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -599,6 +611,13 @@ func (x *Operation) GetBrief() bool {
 		return x.Brief
 	}
 	return false
+}
+
+func (x *Operation) GetResults() []byte {
+	if x != nil {
+		return x.Results
+	}
+	return nil
 }
 
 type WriteReply struct {
@@ -761,7 +780,9 @@ type Revision struct {
 	// The fields that this edit changed.
 	Fields []string `protobuf:"bytes,4,rep,name=fields,proto3" json:"fields,omitempty"`
 	// The record after the edit, as the model asked for.
-	Record        []byte `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
+	Record []byte `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
+	// What the writer said about the edit, in the metadata x-xos-note-bin.
+	Note          string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -831,15 +852,23 @@ func (x *Revision) GetRecord() []byte {
 	return nil
 }
 
+func (x *Revision) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 var File_xoscore_proto protoreflect.FileDescriptor
 
 const file_xoscore_proto_rawDesc = "" +
 	"\n" +
-	"\rxoscore.proto\x12\axoscore\x1a\x1bgoogle/protobuf/empty.proto\x1a\fcommon.proto\"\xa7\x01\n" +
+	"\rxoscore.proto\x12\axoscore\x1a\x1bgoogle/protobuf/empty.proto\x1a\fcommon.proto\"\xcd\x01\n" +
 	"\bFeatures\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12B\n" +
 	"\vmax_lengths\x18\x02 \x03(\v2!.xoscore.Features.MaxLengthsEntryR\n" +
-	"maxLengths\x1a=\n" +
+	"maxLengths\x12$\n" +
+	"\rsynchronizers\x18\x03 \x01(\bR\rsynchronizers\x1a=\n" +
 	"\x0fMaxLengthsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"1\n" +
@@ -866,7 +895,7 @@ const file_xoscore_proto_rawDesc = "" +
 	"operations\x12\x16\n" +
 	"\x06atomic\x18\x02 \x01(\bR\x06atomic\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x16\n" +
-	"\x06origin\x18\x04 \x01(\tR\x06origin\"\xff\x03\n" +
+	"\x06origin\x18\x04 \x01(\tR\x06origin\"\x99\x04\n" +
 	"\tOperation\x12+\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x17.xoscore.Operation.VerbR\x04verb\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x16\n" +
@@ -881,7 +910,8 @@ const file_xoscore_proto_rawDesc = "" +
 	"\n" +
 	"if_updated\x18\n" +
 	" \x01(\x01R\tifUpdated\x12\x14\n" +
-	"\x05brief\x18\v \x01(\bR\x05brief\x1a8\n" +
+	"\x05brief\x18\v \x01(\bR\x05brief\x12\x18\n" +
+	"\aresults\x18\f \x01(\fR\aresults\x1a8\n" +
 	"\n" +
 	"LinksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -901,13 +931,14 @@ const file_xoscore_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
 	"\x06record\x18\x03 \x01(\fR\x06record\":\n" +
 	"\aHistory\x12/\n" +
-	"\trevisions\x18\x01 \x03(\v2\x11.xoscore.RevisionR\trevisions\"z\n" +
+	"\trevisions\x18\x01 \x03(\v2\x11.xoscore.RevisionR\trevisions\"\x8e\x01\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x01R\x04time\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x16\n" +
 	"\x06fields\x18\x04 \x03(\tR\x06fields\x12\x16\n" +
-	"\x06record\x18\x05 \x01(\fR\x06record2\x91\x02\n" +
+	"\x06record\x18\x05 \x01(\fR\x06record\x12\x12\n" +
+	"\x04note\x18\x06 \x01(\tR\x04note2\x91\x02\n" +
 	"\x06Extras\x128\n" +
 	"\vGetFeatures\x12\x16.google.protobuf.Empty\x1a\x11.xoscore.Features\x122\n" +
 	"\x05Watch\x12\x15.xoscore.WatchRequest\x1a\x10.xoscore.Changes0\x01\x120\n" +

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func describeCommand(a *app) *cobra.Command {
 				if i > 0 {
 					a.out.Linef("")
 				}
-				a.describe(g, graph, r, showSecrets)
+				a.describe(cmd.Context(), g, graph, r, showSecrets)
 			}
 			a.warnUnreadable(g)
 			return g.Err()
@@ -55,7 +56,7 @@ func describeCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) describe(g *records.Graph, graph *recordgraph.Graph, r models.Record, showSecrets bool) {
+func (a *app) describe(ctx context.Context, g *records.Graph, graph *recordgraph.Graph, r models.Record, showSecrets bool) {
 	now, key := time.Now(), models.KeyOf(r)
 	var head [][]string
 	add := func(title, value string) {
@@ -85,7 +86,9 @@ func (a *app) describe(g *records.Graph, graph *recordgraph.Graph, r models.Reco
 	for _, object := range manifest.Objects(docs) {
 		objects = append(objects, []string{render.Line("  " + object.GetKind() + "/" + object.GetName()), render.Line(object.GetNamespace())})
 	}
-	a.section("Objects", objects)
+	if !a.describeObjects(ctx, g, r) {
+		a.section("Objects", objects)
+	}
 	needs := a.neighbours(g, graph.Needs(key), now)
 	for _, missing := range graph.Missing(key) {
 		needs = append([][]string{{"  " + render.Line(missing), "Missing"}}, needs...)
