@@ -1,0 +1,2 @@
+package expr
+import _ "github.com/google/cel-go/cel"
