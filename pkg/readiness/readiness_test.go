@@ -162,15 +162,44 @@ func TestOtherKindsWithARule(t *testing.T) {
 	)
 }
 
-func TestCustomResource(t *testing.T) {
-	check(t, "example.com/v1 Pod",
-		example{"no status", "", Waiting, "no controller has given it a status"},
-		example{"stale status", "status: {observedGeneration: 1}", Waiting, "Pod generation is 2, but latest observed generation is 1"},
-		example{"ready", "status: {" + conditions(holds("Ready")) + "}", Ready, ""},
-		example{"not ready", "status: {" + conditions(`type: Ready, status: "False", message: starting`) + "}", Waiting, "starting"},
-		example{"stalled", "status: {" + conditions(holds("Stalled")+", message: bad spec") + "}", Failed, "bad spec"},
+func TestEditsThatAreNotYetInEffect(t *testing.T) {
+	running := func(more string) string { return "status: {phase: Running, " + conditions(holds("Ready"), more) + "}" }
+	check(t, "v1 Pod",
+		example{"resizing", running(holds("PodResizeInProgress")), Waiting, "it has yet to be resized"},
+		example{"too large", running(holds("PodResizePending") + ", reason: Infeasible, message: no room"), Failed, "its node cannot resize it: no room"},
 	)
-	assert.Equal(t, Verdict{}, Of(parse(t, "example.com/v1 Widget", ""), false), "a kind without a status")
+	check(t, "apps/v1 StatefulSet", example{
+		"ready too briefly", "spec: {minReadySeconds: 30}, status: {observedGeneration: 2, replicas: 1, readyReplicas: 1, currentReplicas: 1}",
+		Waiting, "0 of 1 replicas have been ready for minReadySeconds",
+	})
+	const grown = "spec: {resources: {requests: {storage: 2Gi}}}, status: {phase: Bound, "
+	check(t, "v1 PersistentVolumeClaim",
+		example{"larger than asked", grown + "capacity: {storage: 3Gi}}", Ready, ""},
+		example{"growing", grown + "capacity: {storage: 1Gi}}", Waiting, "it has yet to grow from 1Gi to 2Gi"},
+		example{"grows when mounted", grown + "capacity: {storage: 1Gi}, " + conditions(holds("FileSystemResizePending")) + "}", Ready, ""},
+		example{"cannot grow", grown + "capacity: {storage: 1Gi}, allocatedResourceStatuses: {storage: ControllerResizeInfeasible}}", Failed, "it cannot grow to 2Gi"},
+	)
+}
+
+func TestDeadEnds(t *testing.T) {
+	check(t, "v1 PersistentVolume", example{
+		"released", "spec: {persistentVolumeReclaimPolicy: Retain}, status: {phase: Released}",
+		Failed, "its claim is gone, and no other can bind it until spec.claimRef is cleared",
+	})
+	check(t, "certificates.k8s.io/v1 CertificateSigningRequest",
+		example{"pending", "status: {}", Ready, ""},
+		example{"denied", "status: {" + conditions(holds("Denied")+", message: no such user") + "}", Failed, "Denied: no such user"},
+	)
+	check(t, "flowcontrol.apiserver.k8s.io/v1 FlowSchema",
+		example{"dangling", "status: {" + conditions(holds("Dangling")) + "}", Waiting, "its priority level does not exist"},
+	)
+	for fields, dead := range map[string]bool{
+		"status: {phase: Succeeded}": true, "spec: {restartPolicy: Always}, status: {phase: Failed}": true,
+		"spec: {restartPolicy: Never}, status: {phase: Failed}": false, "status: {phase: Running}": false,
+	} {
+		assert.Equal(t, dead, DeadForGood(parse(t, "v1 Pod", fields)), fields)
+		assert.False(t, DeadForGood(parse(t, "example.com/v1 Pod", fields)))
+	}
 }
 
 func TestKindsThatAreReadyAtOnce(t *testing.T) {

@@ -40,8 +40,10 @@ func observed(o object) bool { return o.number("status", "observedGeneration") >
 func workload(then rule) rule {
 	return func(o object) Verdict {
 		want, have, ready := Replicas(o.Unstructured), o.number("status", "replicas"), o.number("status", "readyReplicas")
+		available := o.number("status", "availableReplicas")
 		if o.GetKind() == "DaemonSet" {
 			have, ready = o.number("status", "currentNumberScheduled"), o.number("status", "numberReady")
+			available = o.number("status", "numberAvailable")
 		}
 		progress, refusal := o.condition("Progressing"), o.condition("ReplicaFailure")
 		switch {
@@ -53,6 +55,8 @@ func workload(then rule) rule {
 			return Verdict{Failed, sentence("ProgressDeadlineExceeded", cmp.Or(refusal.message, progress.message))}
 		case ready < want:
 			return Verdict{Waiting, sentence(fmt.Sprintf("%d of %d replicas ready", ready, want), refusal.message)}
+		case o.number("spec", "minReadySeconds") > 0 && available < want:
+			return waiting("%d of %d replicas have been ready for minReadySeconds", available, want)
 		case have > want:
 			return waiting("%d old or extra replicas are still there", have-want)
 		}
@@ -120,7 +124,7 @@ func pod(o object) Verdict {
 		return waiting("its node has yet to see the change")
 	}
 	if o.condition("Ready").holds {
-		return Verdict{}
+		return resize(o)
 	}
 	for _, c := range containers(o) {
 		// Most messages are left out: the kubelet's change with each backoff, and a runtime's may quote the environment.
@@ -142,6 +146,18 @@ func pod(o object) Verdict {
 		return waiting("running, but not ready")
 	}
 	return waiting("phase is %s", phase)
+}
+
+// resize judges a ready pod, which may still run with the resources that it had before an edit.
+func resize(o object) Verdict {
+	pending, underWay := o.condition("PodResizePending"), o.condition("PodResizeInProgress")
+	switch {
+	case pending.holds && pending.reason == "Infeasible":
+		return Verdict{Failed, sentence("its node cannot resize it", pending.message)}
+	case pending.holds || underWay.holds:
+		return Verdict{Waiting, sentence("it has yet to be resized", cmp.Or(pending.message, underWay.message))}
+	}
+	return Verdict{}
 }
 
 func containers(o object) []object {
