@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/version"
 	"github.com/xosync/xosync/proto/xospb"
 )
 
@@ -32,6 +33,9 @@ const (
 	// callTimeout bounds a call whose context has no deadline. The real core lists about 200 rows a second.
 	callTimeout = 5 * time.Minute
 )
+
+// UserAgent begins the user agent of every call. By its lack, xoscore knows a synchronizer that holds no stream.
+const UserAgent = "xosync/"
 
 // Client is a connection to a core. It connects lazily, and reconnects by itself.
 type Client struct {
@@ -93,6 +97,7 @@ func Dial(config Config, options ...grpc.DialOption) (*Client, error) {
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 10 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 6 * time.Minute}),
 		grpc.WithIdleTimeout(0),
+		grpc.WithUserAgent(UserAgent + version.String()),
 		grpc.WithChainUnaryInterceptor(c.intercept),
 	}, options...)...)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/xosync/xosync/proto/xospb"
 )
 
-// public are the unary calls that need no login.
+// public are the calls that need no login.
 var public = map[string]bool{
 	xospb.Utility_Login_FullMethodName:         true,
 	xospb.Utility_Logout_FullMethodName:        true,
@@ -28,6 +28,7 @@ var public = map[string]bool{
 	xospb.Utility_GetVersion_FullMethodName:    true,
 	xospb.Utility_GetXproto_FullMethodName:     true,
 	grpc_health_v1.Health_Check_FullMethodName: true,
+	grpc_health_v1.Health_Watch_FullMethodName: true,
 }
 
 const sessionHeader = "x-xossession"
@@ -66,6 +67,15 @@ func (s *Server) authenticate(ctx context.Context) (store.Account, error) {
 		err = status.Error(codes.PermissionDenied, "the session is unknown or has expired; log in again")
 	}
 	return account, forStranger(err)
+}
+
+// stillAllowed is for streams, during which a login can end or lose its role.
+func (s *Server) stillAllowed(ctx context.Context) error {
+	account, err := s.authenticate(ctx)
+	if err == nil && account.Role != callerOf(ctx).Role {
+		return status.Errorf(codes.Aborted, "the role of %s has changed; call again", account.Email)
+	}
+	return err
 }
 
 // forStranger drops the database's own message, which can name its host and user, for a caller who is not logged in.

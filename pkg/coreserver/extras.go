@@ -44,14 +44,8 @@ func (extras) GetFeatures(context.Context, *emptypb.Empty) (*xospb.Features, err
 }
 
 func (e extras) Watch(request *xospb.WatchRequest, stream grpc.ServerStreamingServer[xospb.Changes]) error {
-	s := e.server
-	if _, err := s.authenticate(stream.Context()); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(stream.Context())
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-	err := s.store.Watch(ctx, request.Origin, func(changes []store.Change) error {
+	s, ctx := e.server, stream.Context()
+	return s.store.Watch(ctx, request.Origin, func(changes []store.Change) error {
 		// A login can end while its stream lasts.
 		if _, err := s.authenticate(ctx); err != nil {
 			return err
@@ -70,10 +64,6 @@ func (e extras) Watch(request *xospb.WatchRequest, stream grpc.ServerStreamingSe
 		}
 		return nil
 	})
-	if s.life.Err() != nil {
-		return errStopping
-	}
-	return err
 }
 
 func (e extras) Read(ctx context.Context, request *xospb.ReadRequest) (*xospb.ReadReply, error) {
@@ -81,6 +71,7 @@ func (e extras) Read(ctx context.Context, request *xospb.ReadRequest) (*xospb.Re
 	if err != nil {
 		return nil, err
 	}
+	e.server.noticePoll(ctx, request.Query)
 	records, more, err := e.server.read(ctx, store.Selection{
 		Model: m, Query: request.Query, IDs: request.Ids, AfterID: request.AfterId, WithoutPayload: request.WithoutPayload,
 	})
@@ -97,6 +88,7 @@ func (e extras) Write(ctx context.Context, request *xospb.WriteRequest) (*xospb.
 		batch.Ops[i] = opOf(operation)
 	}
 	outcomes, err := e.server.write(ctx, batch)
+	e.server.noticeVerdicts(ctx, batch.Ops, outcomes)
 	reply := &xospb.WriteReply{Outcomes: make([]*xospb.Outcome, len(outcomes))}
 	for i := 0; i < len(outcomes) && err == nil; i++ {
 		verdict := status.Convert(outcomes[i].Err)

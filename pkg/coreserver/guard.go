@@ -28,8 +28,8 @@ const (
 	maxOperations   = 100_000
 )
 
-// guard registers services so that each unary call has its login and limits checked, is counted, and cannot crash the
-// server. An interceptor would not do: gRPC calls that only after it has read and decoded the request.
+// guard registers services so that each call has its login and limits checked and cannot crash the server, and each
+// unary one is counted. An interceptor would not do: gRPC calls that only after it has read and decoded the request.
 type guard struct {
 	server *Server
 	next   grpc.ServiceRegistrar
@@ -41,7 +41,47 @@ func (g guard) RegisterService(service *grpc.ServiceDesc, implementation any) {
 	for i, m := range guarded.Methods {
 		guarded.Methods[i].Handler = g.wrap("/"+service.ServiceName+"/"+m.MethodName, m.Handler)
 	}
+	guarded.Streams = slices.Clone(service.Streams)
+	for i, m := range guarded.Streams {
+		if method := "/" + service.ServiceName + "/" + m.StreamName; !public[method] {
+			guarded.Streams[i].Handler = g.wrapStream(method, m.Handler)
+		}
+	}
 	g.next.RegisterService(&guarded, implementation)
+}
+
+// wrapStream also ends the stream's context when the server closes.
+func (g guard) wrapStream(method string, handler grpc.StreamHandler) grpc.StreamHandler {
+	s := g.server
+	return func(implementation any, stream grpc.ServerStream) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = s.panicked(method, cause)
+			} else if err != nil && s.life.Err() != nil {
+				err = errStopping
+			}
+		}()
+		account, err := s.authenticate(stream.Context())
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithCancel(context.WithValue(stream.Context(), callerKey{}, caller{account}))
+		defer cancel()
+		defer context.AfterFunc(s.life, cancel)()
+		return handler(implementation, callersStream{stream, ctx})
+	}
+}
+
+type callersStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s callersStream) Context() context.Context { return s.ctx }
+
+func (s *Server) panicked(method string, cause any) error {
+	s.log.Error("panic in a call", zap.String("method", method), zap.String("cause", fmt.Sprint(cause)), zap.ByteString("stack", debug.Stack()))
+	return status.Error(codes.Internal, "the core failed on this call; see its log")
 }
 
 func (g guard) wrap(method string, handler grpc.MethodHandler) grpc.MethodHandler {
@@ -50,8 +90,7 @@ func (g guard) wrap(method string, handler grpc.MethodHandler) grpc.MethodHandle
 		s.calls.Add(1)
 		defer func(start time.Time) {
 			if cause := recover(); cause != nil {
-				s.log.Error("panic in a call", zap.String("method", method), zap.String("cause", fmt.Sprint(cause)), zap.ByteString("stack", debug.Stack()))
-				reply, err = nil, status.Error(codes.Internal, "the core failed on this call; see its log")
+				reply, err = nil, s.panicked(method, cause)
 			}
 			s.metrics.observe(method, status.Code(err), time.Since(start))
 			s.calls.Add(-1)

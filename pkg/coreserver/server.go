@@ -54,6 +54,7 @@ type Server struct {
 	logins          *login.Checker
 	sessionLifetime time.Duration
 	metrics         *metrics
+	questions       openQuestions
 
 	// network serves the listeners, and local the clients of Connect.
 	network, local *grpc.Server
@@ -71,6 +72,7 @@ func New(records *store.Store, options Options) *Server {
 	s := &Server{
 		store: records, log: cmp.Or(options.Log, zap.NewNop()), logins: login.New(records),
 		sessionLifetime: cmp.Or(options.SessionLifetime, DefaultSessionLifetime), metrics: newMetrics(records), pipes: newPipes(),
+		questions: openQuestions{counts: map[topic]int{}},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	networkOptions := []grpc.ServerOption{

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -24,14 +25,25 @@ const (
 // job is work for a write transaction, which it shares with the jobs that wait beside it.
 type job struct {
 	// run returns a refusal only if it has changed nothing. Any other error fails the whole transaction.
-	run  func(*tx) error
-	err  error
-	done chan struct{}
+	run func(*tx) error
+	// upkeep marks the store's own housework, whose commits are not counted, so that a core at rest shows none.
+	upkeep bool
+	err    error
+	done   chan struct{}
 }
 
 // transact runs a job and waits until that is on disk. Once begun, a job runs to its end whatever becomes of ctx.
 func (s *Store) transact(ctx context.Context, run func(*tx) error) error {
-	j := &job{run: run, done: make(chan struct{})}
+	return s.submit(ctx, &job{run: run})
+}
+
+// upkeep is transact for work that no client's write called for.
+func (s *Store) upkeep(ctx context.Context, run func(*tx) error) error {
+	return s.submit(ctx, &job{run: run, upkeep: true})
+}
+
+func (s *Store) submit(ctx context.Context, j *job) error {
+	j.done = make(chan struct{})
 	if err := ctx.Err(); err != nil {
 		return s.explain(err)
 	}
@@ -58,6 +70,9 @@ func (s *Store) commitJobs() {
 			if err != nil {
 				w.disconnect()
 				err = s.explain(err)
+			}
+			if err == nil && slices.ContainsFunc(group, func(j *job) bool { return !j.upkeep }) {
+				s.commits.Add(1)
 			}
 			writing.note(err)
 			for _, j := range group {
@@ -135,7 +150,6 @@ func (s *Store) commit(ctx context.Context, w *writer, work func(*tx) error) err
 		}
 		return err
 	}
-	s.commits.Add(1)
 	s.hub.publish(t.changes)
 	return nil
 }

@@ -129,18 +129,20 @@ func (s *Store) followReplicas(ctx, life context.Context) error {
 	}
 	s.background.Go(func() {
 		for conn != nil {
-			err := e.relay(life, conn, &s.hub)
+			err := e.relay(life, conn, s)
 			_ = conn.Close(life) // it has failed already
 			if life.Err() != nil {
 				return
 			}
 			s.hub.suspend(errDeaf)
+			s.mail.setDown(errDeaf)
 			s.log.Warn("lost the database's change notices", zap.Error(err))
 			for conn = nil; conn == nil && pause(life, 250*time.Millisecond); {
 				conn, _ = e.listen(life) // the warning above stands until this works
 			}
 			if conn != nil {
 				s.hub.resume()
+				s.mail.setDown(nil)
 				s.log.Info("the database's change notices are back")
 			}
 		}
@@ -155,22 +157,25 @@ func (e *postgresEngine) listen(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.Exec(ctx, "LISTEN "+changeChannel); err != nil {
+	if _, err := conn.Exec(ctx, "LISTEN "+changeChannel+"; LISTEN "+mailChannel(e.replica)); err != nil {
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
 }
 
-func (e *postgresEngine) relay(life context.Context, conn *pgx.Conn, to *hub) error {
+func (e *postgresEngine) relay(life context.Context, conn *pgx.Conn, to *Store) error {
+	mail := sorter{store: to}
 	for {
 		ctx, cancel := context.WithTimeout(life, postgresTimeout)
 		received, err := conn.WaitForNotification(ctx)
 		cancel()
 		switch {
+		case err == nil && received.Channel != changeChannel:
+			err = mail.take(received.Payload)
 		case err == nil:
 			var n notice
 			if err = json.Unmarshal([]byte(received.Payload), &n); err == nil && n.Replica != e.replica {
-				to.publish(n.Changes)
+				to.hub.publish(n.Changes)
 			}
 		case life.Err() == nil && pgconn.Timeout(err):
 			// Silence may also be a connection that died without a word.

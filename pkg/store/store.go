@@ -54,6 +54,8 @@ type Store struct {
 	jobs    chan *job
 	commits atomic.Uint64
 	hub     hub
+	mail    *postOffice
+	roster  *roster
 
 	closed     <-chan struct{}
 	stop       context.CancelFunc
@@ -62,7 +64,7 @@ type Store struct {
 
 // Open opens the database, brings its tables up to date, and encrypts what the first key does not yet cover.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s := &Store{log: options.Log, now: options.Now, searchTime: maxSearchTime, jobs: make(chan *job)}
+	s := &Store{log: options.Log, now: options.Now, searchTime: maxSearchTime, jobs: make(chan *job), mail: newPostOffice(), roster: newRoster()}
 	if s.log == nil {
 		s.log = zap.NewNop()
 	}
@@ -98,6 +100,7 @@ func (s *Store) prepare(ctx, life context.Context, beside bool) error {
 		return err
 	}
 	s.background.Go(func() { s.watchEpoch(life, epoch) })
+	s.background.Go(func() { s.renewPresence(life) })
 	return s.followReplicas(ctx, life)
 }
 
@@ -130,6 +133,7 @@ func (s *Store) Close() error {
 	s.stop()
 	s.background.Wait()
 	s.hub.suspend(errClosed)
+	s.mail.setDown(errClosed)
 	s.reads.close()
 	return errors.Join(s.pool.Close(), s.engine.close())
 }
