@@ -84,6 +84,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: xoscore cannot read its database.
+      - alert: XoscoreClusterSilent
+        expr: min by (namespace, cluster, id) (xoscore_cluster_silent) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The xosync of cluster {{ $labels.cluster }} is not heard, so its edits wait and the state of its records is unknown.
       - alert: XoscoreCallsFailing
         expr: sum by (namespace) (rate(xoscore_calls_total{code=~"Internal|Unavailable|ResourceExhausted"}[5m])) > 0
         for: 10m

@@ -43,6 +43,8 @@ const (
 	StateWaiting State = "Waiting"
 	// StateFailed: the status says why.
 	StateFailed State = "Failed"
+	// StateUnknown: the synchronizer that gave the last verdict has gone silent. StateOf alone cannot see that.
+	StateUnknown State = "Unknown"
 	// StateSuspended: no_sync is set.
 	StateSuspended State = "Suspended"
 	// StateDeleting: deleted, and not yet reaped.

@@ -141,6 +141,7 @@ func (d *daemon) work(ctx context.Context) (err error) {
 	// Discovery runs while the core is read. If it fails, the first record asks again.
 	running.Go(func() { _, _ = t.cluster.Catalog(ctx, time.Time{}) })
 	running.Go(func() { t.mirror.Run(ctx) })
+	running.Go(func() { d.attend(ctx, sched) })
 	running.Go(func() { puller.Run(ctx) })
 	running.Go(func() { steps.ReportStrays(ctx, config.Applier, t.mirror, d.log, t.metrics) })
 	running.Go(func() {

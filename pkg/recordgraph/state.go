@@ -8,7 +8,7 @@ import (
 )
 
 var states = []models.State{
-	models.StateFailed, models.StateWaiting, models.StatePending, models.StateDeleting, models.StateSuspended, models.StateOK, models.StateStored,
+	models.StateFailed, models.StateUnknown, models.StateWaiting, models.StatePending, models.StateDeleting, models.StateSuspended, models.StateOK, models.StateStored,
 }
 
 // States returns all the states, those that need attention first.
@@ -30,7 +30,7 @@ func (s Status) Settled() bool { return s.Class == models.StateOK || s.Class == 
 func (s Status) Rank() int { return slices.Index(states, s.Class) }
 
 // StatusOf returns a record's status. It differs from what the record itself has stored where no xosync looks after
-// a record that needs one, and where xosync has yet to take up a Service or its parts.
+// a record that needs one, where xosync has yet to take up a Service or its parts, and where its cluster is silent.
 func StatusOf(from Reader, r models.Record) Status {
 	status := Reported(r)
 	switch {
@@ -38,7 +38,10 @@ func StatusOf(from Reader, r models.Record) Status {
 	case Unplaced(from, r):
 		return Status{models.StatePending, models.StatePending, unplacedReason(r)}
 	case status.State == models.StateStored && Expected(from, r):
-		return Status{State: models.StatePending, Class: models.StatePending}
+		status = Status{State: models.StatePending, Class: models.StatePending}
+	}
+	if p, silent := Silence(from, r); silent {
+		return unheard(status, p)
 	}
 	return status
 }

@@ -1,0 +1,62 @@
+package recordgraph
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/xosync/xosync/models"
+)
+
+// Witness is a Reader that also knows which synchronizers are heard. Whoever shows a state to people needs one.
+type Witness interface {
+	Reader
+	// Presence is as coreclient's. It is called for each record, so it should be kept.
+	Presence() []models.Presence
+}
+
+// Silence returns the presence of the record's cluster, and whether that is silent. Only a Witness can say so.
+func Silence(from Reader, r models.Record) (models.Presence, bool) {
+	witness, knows := from.(Witness)
+	if !knows || !slices.ContainsFunc(witness.Presence(), func(p models.Presence) bool { return p.Liveness == models.Silent }) {
+		return models.Presence{}, false
+	}
+	// A record that its links place nowhere, such as an image, may still have its verdict from a cluster.
+	cluster := cmp.Or(ClusterID(from, r), models.RegisterOf(r).Service)
+	for _, p := range witness.Presence() {
+		if p.Cluster == cluster {
+			return p, p.Liveness == models.Silent
+		}
+	}
+	return models.Presence{}, false
+}
+
+// unheard returns what is left of a status once its synchronizer is silent: a verdict is no longer known to hold, and
+// what waits for the synchronizer says why it does.
+func unheard(status Status, p models.Presence) Status {
+	switch status.State {
+	case models.StatePending, models.StateDeleting:
+		status.Reason = p.Silence()
+	case models.StateOK, models.StateWaiting, models.StateFailed:
+		last := string(status.State)
+		if status.Reason != "" {
+			last += ": " + status.Reason
+		}
+		return Status{models.StateUnknown, models.StateUnknown, p.Silence() + "; it last said " + last}
+	}
+	return status
+}
+
+// ObjectsOf returns a record's stored results as people are to see them: unknown, if their synchronizer is silent.
+func ObjectsOf(from Reader, r models.Record, results *models.Results) []models.ObjectResult {
+	p, silent := Silence(from, r)
+	objects := slices.Clone(results.Objects)
+	for i := 0; silent && i < len(objects); i++ {
+		o := &objects[i]
+		last := string(o.State)
+		if o.Message != "" {
+			last += ": " + o.Message
+		}
+		o.State, o.Reason, o.Message, o.Pods = models.ObjectUnknown, "Silent", p.Silence()+"; it last said "+last, nil
+	}
+	return objects
+}
