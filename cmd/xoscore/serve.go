@@ -22,6 +22,7 @@ import (
 
 type serveFlags struct {
 	listen, httpListen string
+	schemaListen       string
 	certFile, keyFile  string
 	plaintext          bool
 	passwordFile       string
@@ -54,6 +55,7 @@ account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `).`,
 	flags.StringVar(&f.listen, "listen", "", "`address` for gRPC (default --core, else $XOS_ADDR, else "+coreclient.DefaultAddr+")")
 	flags.StringVar(&f.listen, "core", "", "the same as --listen, with the name that the clients give that `address`")
 	flags.StringVar(&f.httpListen, "http-listen", "", "`address` for the status page, recipes, health and metrics (default none)")
+	flags.StringVar(&f.schemaListen, "schema-listen", "", "`address` that serves the schema alone, without TLS or a login, for xos-tosca (default none)")
 	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` with the certificate chain for both ports, read again when it changes")
 	flags.StringVar(&f.keyFile, "tls-key", "", "PEM `file` with the certificate's key")
 	flags.BoolVar(&f.plaintext, "plaintext", false, "listen beyond loopback without TLS")
@@ -83,6 +85,13 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 		}
 		defer web.Close()
 	}
+	var schema net.Listener
+	if f.schemaListen != "" {
+		if schema, err = net.Listen("tcp", f.schemaListen); err != nil {
+			return fmt.Errorf("--schema-listen: %w", err)
+		}
+		defer schema.Close()
+	}
 
 	records, err := store.Open(ctx, options)
 	if err != nil {
@@ -98,9 +107,13 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 
 	server := coreserver.New(records, coreserver.Options{TLS: tlsConfig, SessionLifetime: f.sessionLifetime, Log: log})
 	defer server.Close()
-	failed := make(chan error, 2)
+	failed := make(chan error, 3)
 	go func() { failed <- server.Serve(api) }()
 	log.Info("serving gRPC", zap.Stringer("address", api.Addr()), zap.Bool("tls", tlsConfig != nil), zap.String("version", version.String()))
+	if schema != nil {
+		go func() { failed <- server.ServeSchema(schema) }()
+		log.Info("serving the schema", zap.Stringer("address", schema.Addr()))
+	}
 	if web != nil {
 		defer serveHTTP(web, server, tlsConfig, log, failed)()
 		log.Info("serving HTTP", zap.Stringer("address", web.Addr()), zap.Bool("tls", tlsConfig != nil))

@@ -20,13 +20,12 @@ import (
 	"github.com/xosync/xosync/proto/xospb"
 )
 
-// public are the calls that need no login.
+// public are the calls that need no login, besides the schemaCalls.
 var public = map[string]bool{
 	xospb.Utility_Login_FullMethodName:         true,
 	xospb.Utility_Logout_FullMethodName:        true,
 	xospb.Utility_NoOp_FullMethodName:          true,
 	xospb.Utility_GetVersion_FullMethodName:    true,
-	xospb.Utility_GetXproto_FullMethodName:     true,
 	grpc_health_v1.Health_Check_FullMethodName: true,
 	grpc_health_v1.Health_Watch_FullMethodName: true,
 }

@@ -43,7 +43,7 @@ func (g guard) RegisterService(service *grpc.ServiceDesc, implementation any) {
 	}
 	guarded.Streams = slices.Clone(service.Streams)
 	for i, m := range guarded.Streams {
-		if method := "/" + service.ServiceName + "/" + m.StreamName; !public[method] {
+		if method := "/" + service.ServiceName + "/" + m.StreamName; !isPublic(method) {
 			guarded.Streams[i].Handler = g.wrapStream(method, m.Handler)
 		}
 	}
@@ -85,7 +85,7 @@ func (s *Server) panicked(method string, cause any) error {
 }
 
 func (g guard) wrap(method string, handler grpc.MethodHandler) grpc.MethodHandler {
-	s, needsLogin := g.server, !public[method]
+	s, needsLogin := g.server, !isPublic(method)
 	return func(implementation any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 		s.calls.Add(1)
 		defer func(start time.Time) {

@@ -95,8 +95,7 @@ func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
 		grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxConcurrentStreams(maxStreams))...)
 	guarded := guard{s, server}
 	guarded.RegisterService(s.modelService(), nil)
-	xospb.RegisterUtilityServer(guarded, utility{server: s})
-	xospb.RegisterDynamicloadServer(guarded, dynamicload{})
+	s.registerDescribing(guarded)
 	xospb.RegisterExtrasServer(guarded, extras{server: s})
 	xospb.RegisterSynchronizersServer(guarded, synchronizers{server: s})
 	grpc_health_v1.RegisterHealthServer(guarded, health{server: s})

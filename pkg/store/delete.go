@@ -107,9 +107,14 @@ func (t *tx) reap() error {
 	return nil
 }
 
+// awaitsCleanup reports whether a synchronizer or a model policy has asked to see the deletion, and has not yet let go.
+func awaitsCleanup(r *row) bool {
+	return (r.record.GetBackendNeedDelete() || r.get("backend_need_delete_policy").Flag()) && !r.record.GetBackendNeedReap()
+}
+
 func (t *tx) purgeIfFree(k key) error {
 	r, err := t.load(k, false)
-	if err != nil || r == nil || !r.record.GetDeleted() || r.record.GetBackendNeedDelete() && !r.record.GetBackendNeedReap() {
+	if err != nil || r == nil || !r.record.GetDeleted() || awaitsCleanup(r) {
 		return err
 	}
 	if len(r.model.Backlinks) > 0 {

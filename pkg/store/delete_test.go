@@ -43,6 +43,22 @@ func TestAHeldChildHoldsItsParents(t *testing.T) {
 	})
 }
 
+func TestAModelPolicyHoldsADeletedRecord(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		for name, release := range map[string]values{"done": {"backend_need_reap": yes}, "withdrawn": {"backend_need_delete_policy": no}} {
+			domain := f.domain(name)
+			held := f.do(writeBack(f.configMap(domain, "held"), values{"backend_need_delete_policy": yes}))
+			f.do(removal(domain))
+			require.True(t, f.current(held).GetDeleted())
+			require.NotNil(t, f.current(domain))
+
+			f.write(Batch{Ops: []Op{writeBack(held, release)}})
+			require.Nil(t, f.current(held))
+			require.Nil(t, f.current(domain))
+		}
+	})
+}
+
 func TestWriteProtectStopsACascade(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		domain := f.domain("demo")

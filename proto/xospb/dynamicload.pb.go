@@ -78,7 +78,104 @@ func (x LoadModelsReply_LoadModelsStatus) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LoadModelsReply_LoadModelsStatus.Descriptor instead.
 func (LoadModelsReply_LoadModelsStatus) EnumDescriptor() ([]byte, []int) {
-	return file_dynamicload_proto_rawDescGZIP(), []int{2, 0}
+	return file_dynamicload_proto_rawDescGZIP(), []int{4, 0}
+}
+
+// Python files that a client saves and runs, to add methods to its records.
+type ListConvenienceMethodsReply struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	ConvenienceMethods []*APIConvenienceFile  `protobuf:"bytes,1,rep,name=convenience_methods,json=convenienceMethods,proto3" json:"convenience_methods,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *ListConvenienceMethodsReply) Reset() {
+	*x = ListConvenienceMethodsReply{}
+	mi := &file_dynamicload_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListConvenienceMethodsReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListConvenienceMethodsReply) ProtoMessage() {}
+
+func (x *ListConvenienceMethodsReply) ProtoReflect() protoreflect.Message {
+	mi := &file_dynamicload_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListConvenienceMethodsReply.ProtoReflect.Descriptor instead.
+func (*ListConvenienceMethodsReply) Descriptor() ([]byte, []int) {
+	return file_dynamicload_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ListConvenienceMethodsReply) GetConvenienceMethods() []*APIConvenienceFile {
+	if x != nil {
+		return x.ConvenienceMethods
+	}
+	return nil
+}
+
+type APIConvenienceFile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Filename      string                 `protobuf:"bytes,1,opt,name=filename,proto3" json:"filename,omitempty"`
+	Contents      string                 `protobuf:"bytes,2,opt,name=contents,proto3" json:"contents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *APIConvenienceFile) Reset() {
+	*x = APIConvenienceFile{}
+	mi := &file_dynamicload_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *APIConvenienceFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*APIConvenienceFile) ProtoMessage() {}
+
+func (x *APIConvenienceFile) ProtoReflect() protoreflect.Message {
+	mi := &file_dynamicload_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use APIConvenienceFile.ProtoReflect.Descriptor instead.
+func (*APIConvenienceFile) Descriptor() ([]byte, []int) {
+	return file_dynamicload_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *APIConvenienceFile) GetFilename() string {
+	if x != nil {
+		return x.Filename
+	}
+	return ""
+}
+
+func (x *APIConvenienceFile) GetContents() string {
+	if x != nil {
+		return x.Contents
+	}
+	return ""
 }
 
 type Xproto struct {
@@ -91,7 +188,7 @@ type Xproto struct {
 
 func (x *Xproto) Reset() {
 	*x = Xproto{}
-	mi := &file_dynamicload_proto_msgTypes[0]
+	mi := &file_dynamicload_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -103,7 +200,7 @@ func (x *Xproto) String() string {
 func (*Xproto) ProtoMessage() {}
 
 func (x *Xproto) ProtoReflect() protoreflect.Message {
-	mi := &file_dynamicload_proto_msgTypes[0]
+	mi := &file_dynamicload_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -116,7 +213,7 @@ func (x *Xproto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Xproto.ProtoReflect.Descriptor instead.
 func (*Xproto) Descriptor() ([]byte, []int) {
-	return file_dynamicload_proto_rawDescGZIP(), []int{0}
+	return file_dynamicload_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Xproto) GetFilename() string {
@@ -146,7 +243,7 @@ type LoadModelsRequest struct {
 
 func (x *LoadModelsRequest) Reset() {
 	*x = LoadModelsRequest{}
-	mi := &file_dynamicload_proto_msgTypes[1]
+	mi := &file_dynamicload_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -158,7 +255,7 @@ func (x *LoadModelsRequest) String() string {
 func (*LoadModelsRequest) ProtoMessage() {}
 
 func (x *LoadModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dynamicload_proto_msgTypes[1]
+	mi := &file_dynamicload_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -171,7 +268,7 @@ func (x *LoadModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadModelsRequest.ProtoReflect.Descriptor instead.
 func (*LoadModelsRequest) Descriptor() ([]byte, []int) {
-	return file_dynamicload_proto_rawDescGZIP(), []int{1}
+	return file_dynamicload_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *LoadModelsRequest) GetName() string {
@@ -211,7 +308,7 @@ type LoadModelsReply struct {
 
 func (x *LoadModelsReply) Reset() {
 	*x = LoadModelsReply{}
-	mi := &file_dynamicload_proto_msgTypes[2]
+	mi := &file_dynamicload_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -223,7 +320,7 @@ func (x *LoadModelsReply) String() string {
 func (*LoadModelsReply) ProtoMessage() {}
 
 func (x *LoadModelsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_dynamicload_proto_msgTypes[2]
+	mi := &file_dynamicload_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -236,7 +333,7 @@ func (x *LoadModelsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadModelsReply.ProtoReflect.Descriptor instead.
 func (*LoadModelsReply) Descriptor() ([]byte, []int) {
-	return file_dynamicload_proto_rawDescGZIP(), []int{2}
+	return file_dynamicload_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LoadModelsReply) GetStatus() LoadModelsReply_LoadModelsStatus {
@@ -257,7 +354,7 @@ type ServiceModelStatus struct {
 
 func (x *ServiceModelStatus) Reset() {
 	*x = ServiceModelStatus{}
-	mi := &file_dynamicload_proto_msgTypes[3]
+	mi := &file_dynamicload_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +366,7 @@ func (x *ServiceModelStatus) String() string {
 func (*ServiceModelStatus) ProtoMessage() {}
 
 func (x *ServiceModelStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_dynamicload_proto_msgTypes[3]
+	mi := &file_dynamicload_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +379,7 @@ func (x *ServiceModelStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceModelStatus.ProtoReflect.Descriptor instead.
 func (*ServiceModelStatus) Descriptor() ([]byte, []int) {
-	return file_dynamicload_proto_rawDescGZIP(), []int{3}
+	return file_dynamicload_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ServiceModelStatus) GetName() string {
@@ -317,7 +414,7 @@ type LoadStatusReply struct {
 
 func (x *LoadStatusReply) Reset() {
 	*x = LoadStatusReply{}
-	mi := &file_dynamicload_proto_msgTypes[4]
+	mi := &file_dynamicload_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -329,7 +426,7 @@ func (x *LoadStatusReply) String() string {
 func (*LoadStatusReply) ProtoMessage() {}
 
 func (x *LoadStatusReply) ProtoReflect() protoreflect.Message {
-	mi := &file_dynamicload_proto_msgTypes[4]
+	mi := &file_dynamicload_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -342,7 +439,7 @@ func (x *LoadStatusReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadStatusReply.ProtoReflect.Descriptor instead.
 func (*LoadStatusReply) Descriptor() ([]byte, []int) {
-	return file_dynamicload_proto_rawDescGZIP(), []int{4}
+	return file_dynamicload_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LoadStatusReply) GetModelStatus() int32 {
@@ -370,7 +467,12 @@ var File_dynamicload_proto protoreflect.FileDescriptor
 
 const file_dynamicload_proto_rawDesc = "" +
 	"\n" +
-	"\x11dynamicload.proto\x12\x03xos\x1a\x1bgoogle/protobuf/empty.proto\"@\n" +
+	"\x11dynamicload.proto\x12\x03xos\x1a\x1bgoogle/protobuf/empty.proto\"g\n" +
+	"\x1bListConvenienceMethodsReply\x12H\n" +
+	"\x13convenience_methods\x18\x01 \x03(\v2\x17.xos.APIConvenienceFileR\x12convenienceMethods\"L\n" +
+	"\x12APIConvenienceFile\x12\x1a\n" +
+	"\bfilename\x18\x01 \x01(\tR\bfilename\x12\x1a\n" +
+	"\bcontents\x18\x02 \x01(\tR\bcontents\"@\n" +
 	"\x06Xproto\x12\x1a\n" +
 	"\bfilename\x18\x01 \x01(\tR\bfilename\x12\x1a\n" +
 	"\bcontents\x18\x02 \x01(\tR\bcontents\"\x91\x01\n" +
@@ -395,11 +497,12 @@ const file_dynamicload_proto_rawDesc = "" +
 	"\x0fLoadStatusReply\x12!\n" +
 	"\fmodel_status\x18\x01 \x01(\x05R\vmodelStatus\x12!\n" +
 	"\fmodel_output\x18\x02 \x01(\tR\vmodelOutput\x123\n" +
-	"\bservices\x18\x03 \x03(\v2\x17.xos.ServiceModelStatusR\bservices2\x88\x01\n" +
+	"\bservices\x18\x03 \x03(\v2\x17.xos.ServiceModelStatusR\bservices2\xdb\x01\n" +
 	"\vdynamicload\x12:\n" +
 	"\n" +
 	"LoadModels\x12\x16.xos.LoadModelsRequest\x1a\x14.xos.LoadModelsReply\x12=\n" +
-	"\rGetLoadStatus\x12\x16.google.protobuf.Empty\x1a\x14.xos.LoadStatusReplyB&Z$github.com/xosync/xosync/proto/xospbb\x06proto3"
+	"\rGetLoadStatus\x12\x16.google.protobuf.Empty\x1a\x14.xos.LoadStatusReply\x12Q\n" +
+	"\x15GetConvenienceMethods\x12\x16.google.protobuf.Empty\x1a .xos.ListConvenienceMethodsReplyB&Z$github.com/xosync/xosync/proto/xospbb\x06proto3"
 
 var (
 	file_dynamicload_proto_rawDescOnce sync.Once
@@ -414,29 +517,34 @@ func file_dynamicload_proto_rawDescGZIP() []byte {
 }
 
 var file_dynamicload_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_dynamicload_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_dynamicload_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_dynamicload_proto_goTypes = []any{
 	(LoadModelsReply_LoadModelsStatus)(0), // 0: xos.LoadModelsReply.LoadModelsStatus
-	(*Xproto)(nil),                        // 1: xos.Xproto
-	(*LoadModelsRequest)(nil),             // 2: xos.LoadModelsRequest
-	(*LoadModelsReply)(nil),               // 3: xos.LoadModelsReply
-	(*ServiceModelStatus)(nil),            // 4: xos.ServiceModelStatus
-	(*LoadStatusReply)(nil),               // 5: xos.LoadStatusReply
-	(*emptypb.Empty)(nil),                 // 6: google.protobuf.Empty
+	(*ListConvenienceMethodsReply)(nil),   // 1: xos.ListConvenienceMethodsReply
+	(*APIConvenienceFile)(nil),            // 2: xos.APIConvenienceFile
+	(*Xproto)(nil),                        // 3: xos.Xproto
+	(*LoadModelsRequest)(nil),             // 4: xos.LoadModelsRequest
+	(*LoadModelsReply)(nil),               // 5: xos.LoadModelsReply
+	(*ServiceModelStatus)(nil),            // 6: xos.ServiceModelStatus
+	(*LoadStatusReply)(nil),               // 7: xos.LoadStatusReply
+	(*emptypb.Empty)(nil),                 // 8: google.protobuf.Empty
 }
 var file_dynamicload_proto_depIdxs = []int32{
-	1, // 0: xos.LoadModelsRequest.xprotos:type_name -> xos.Xproto
-	0, // 1: xos.LoadModelsReply.status:type_name -> xos.LoadModelsReply.LoadModelsStatus
-	4, // 2: xos.LoadStatusReply.services:type_name -> xos.ServiceModelStatus
-	2, // 3: xos.dynamicload.LoadModels:input_type -> xos.LoadModelsRequest
-	6, // 4: xos.dynamicload.GetLoadStatus:input_type -> google.protobuf.Empty
-	3, // 5: xos.dynamicload.LoadModels:output_type -> xos.LoadModelsReply
-	5, // 6: xos.dynamicload.GetLoadStatus:output_type -> xos.LoadStatusReply
-	5, // [5:7] is the sub-list for method output_type
-	3, // [3:5] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 0: xos.ListConvenienceMethodsReply.convenience_methods:type_name -> xos.APIConvenienceFile
+	3, // 1: xos.LoadModelsRequest.xprotos:type_name -> xos.Xproto
+	0, // 2: xos.LoadModelsReply.status:type_name -> xos.LoadModelsReply.LoadModelsStatus
+	6, // 3: xos.LoadStatusReply.services:type_name -> xos.ServiceModelStatus
+	4, // 4: xos.dynamicload.LoadModels:input_type -> xos.LoadModelsRequest
+	8, // 5: xos.dynamicload.GetLoadStatus:input_type -> google.protobuf.Empty
+	8, // 6: xos.dynamicload.GetConvenienceMethods:input_type -> google.protobuf.Empty
+	5, // 7: xos.dynamicload.LoadModels:output_type -> xos.LoadModelsReply
+	7, // 8: xos.dynamicload.GetLoadStatus:output_type -> xos.LoadStatusReply
+	1, // 9: xos.dynamicload.GetConvenienceMethods:output_type -> xos.ListConvenienceMethodsReply
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_dynamicload_proto_init() }
@@ -450,7 +558,7 @@ func file_dynamicload_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dynamicload_proto_rawDesc), len(file_dynamicload_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

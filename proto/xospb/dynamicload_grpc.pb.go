@@ -28,7 +28,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// How a service hands its models to the core. The fields that carry Python code are left out.
+// How a service hands its models to the core. The request's fields that carry Python code are left out.
 type DynamicloadClient interface {
 	LoadModels(ctx context.Context, in *LoadModelsRequest, opts ...grpc.CallOption) (*LoadModelsReply, error)
 	GetLoadStatus(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*LoadStatusReply, error)
@@ -66,7 +66,7 @@ func (c *dynamicloadClient) GetLoadStatus(ctx context.Context, in *emptypb.Empty
 // All implementations must embed UnimplementedDynamicloadServer
 // for forward compatibility.
 //
-// How a service hands its models to the core. The fields that carry Python code are left out.
+// How a service hands its models to the core. The request's fields that carry Python code are left out.
 type DynamicloadServer interface {
 	LoadModels(context.Context, *LoadModelsRequest) (*LoadModelsReply, error)
 	GetLoadStatus(context.Context, *emptypb.Empty) (*LoadStatusReply, error)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/proto"
@@ -50,11 +51,25 @@ func generate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(runPlugin(ctx, "protoc-gen-go", request), runPlugin(ctx, "protoc-gen-go-grpc", request))
+	return errors.Join(runPlugin(ctx, "protoc-gen-go", request), runPlugin(ctx, "protoc-gen-go-grpc", withoutConvenienceMethods(request)))
+}
+
+// withoutConvenienceMethods leaves out a call that only Python clients make. It came after the interface
+// DynamicloadClient was released, to which no method can be added.
+func withoutConvenienceMethods(request *pluginpb.CodeGeneratorRequest) *pluginpb.CodeGeneratorRequest {
+	request = proto.CloneOf(request)
+	for _, file := range request.ProtoFile {
+		for _, service := range file.Service {
+			service.Method = slices.DeleteFunc(service.Method, func(m *descriptorpb.MethodDescriptorProto) bool {
+				return m.GetName() == "GetConvenienceMethods"
+			})
+		}
+	}
+	return request
 }
 
 // compile returns the request that protoc would hand to a plugin.
-func compile(ctx context.Context) ([]byte, error) {
+func compile(ctx context.Context) (*pluginpb.CodeGeneratorRequest, error) {
 	paths, err := filepath.Glob(filepath.Join(protoDir, "*.proto"))
 	if err != nil {
 		return nil, err
@@ -90,7 +105,7 @@ func compile(ctx context.Context) ([]byte, error) {
 	for _, file := range compiled {
 		addAfterImports(file)
 	}
-	return proto.MarshalOptions{Deterministic: true}.Marshal(request)
+	return request, nil
 }
 
 // markOptional says that each oneof stands for its one field's presence. The wire and the oneofs' names stay XOS's,
@@ -105,9 +120,13 @@ func markOptional(file *descriptorpb.FileDescriptorProto) {
 	}
 }
 
-func runPlugin(ctx context.Context, tool string, request []byte) error {
+func runPlugin(ctx context.Context, tool string, request *pluginpb.CodeGeneratorRequest) error {
+	input, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
+	if err != nil {
+		return err
+	}
 	cmd := exec.CommandContext(ctx, "go", "tool", tool)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(request), os.Stderr
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return fmt.Errorf("%s: %w", tool, err)
