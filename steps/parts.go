@@ -2,9 +2,9 @@ package steps
 
 import (
 	"context"
-	"slices"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
 
@@ -21,16 +21,10 @@ func (s partStep) Plan(view *scheduler.View, record models.Record) scheduler.Pla
 	return s.plan(view, record)
 }
 
-func mount(view *scheduler.View, r models.Record) scheduler.Plan {
-	return heldPart(view, r, "service_instance")
-}
-
-func port(view *scheduler.View, r models.Record) scheduler.Plan { return heldPart(view, r, "service") }
-
 func slice(view *scheduler.View, r models.Record) scheduler.Plan {
-	plan := heldPart(view, r, "service")
+	plan := heldPart(view, r)
 	if models.Dirty(r) {
-		plan.Feeds = append(plan.Feeds, managedPods(view, r, "slice")...)
+		plan.Feeds = append(plan.Feeds, ours(view, recordgraph.Pods(reader{view}, r))...)
 	}
 	return plan
 }
@@ -39,8 +33,8 @@ func slice(view *scheduler.View, r models.Record) scheduler.Plan {
 // An edit that only another cluster's pods take in is left to that cluster, whose OK then means something.
 func image(view *scheduler.View, r models.Record) (plan scheduler.Plan) {
 	if models.Dirty(r) {
-		plan.Feeds = managedPods(view, r, "image")
-		if len(plan.Feeds) == 0 && slices.ContainsFunc(view.Children(r, models.KubernetesServiceInstance, "image"), models.Record.GetXosManaged) {
+		pods := recordgraph.Pods(reader{view}, r)
+		if plan.Feeds = ours(view, pods); len(plan.Feeds) == 0 && len(pods) > 0 {
 			return plan
 		}
 	}
@@ -51,20 +45,20 @@ func image(view *scheduler.View, r models.Record) (plan scheduler.Plan) {
 	return plan
 }
 
-// managedPods is called for dirty parts only, since it has the part planned again with each of its pods.
-func managedPods(view *scheduler.View, part models.Record, link string) (keys []models.Key) {
-	for _, pod := range view.Children(part, models.KubernetesServiceInstance, link) {
-		if pod.GetXosManaged() && homeOf(view, pod) == view.Service().GetId() {
+// ours returns the pods of this cluster. It is called for dirty parts only, since it has the part planned again with each.
+func ours(view *scheduler.View, pods []models.Record) (keys []models.Key) {
+	for _, pod := range pods {
+		if homeOf(view, pod) == view.Service().GetId() {
 			keys = append(keys, models.KeyOf(pod))
 		}
 	}
 	return keys
 }
 
-// heldPart is the plan of a part whose deletion changes the record at the link, if there is one, without deleting it.
-func heldPart(view *scheduler.View, r models.Record, link string) scheduler.Plan {
+// heldPart is the plan of a part whose deletion changes its whole, if it has one, without deleting it.
+func heldPart(view *scheduler.View, r models.Record) scheduler.Plan {
 	plan := scheduler.Plan{Home: homeOf(view, r)}
-	if whole := view.Parent(r, link); whole != nil {
+	if whole := recordgraph.Whole(reader{view}, r); whole != nil {
 		plan.Feeds, plan.Work = []models.Key{models.KeyOf(whole)}, hold{service: plan.Home}
 	}
 	return plan

@@ -12,6 +12,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
 
@@ -44,6 +45,7 @@ func (s objectStep[R]) Plan(view *scheduler.View, record models.Record) schedule
 		err = s.want(p, record.(R))
 	}
 	if err == nil {
+		p.need(recordgraph.Prerequisites(reader{view}, record)...)
 		p.awaitDependencies()
 		err = p.chooseAccount()
 	}
@@ -85,10 +87,12 @@ func (p *planner) readOptions() error {
 	return err
 }
 
-// need has another record applied before this one, and deleted after it.
-func (p *planner) need(record models.Record) {
-	if key := models.KeyOf(record); !slices.Contains(p.plan.Needs, key) {
-		p.plan.Needs = append(p.plan.Needs, key)
+// need has other records applied before this one, and deleted after it.
+func (p *planner) need(records ...models.Record) {
+	for _, record := range records {
+		if key := models.KeyOf(record); !slices.Contains(p.plan.Needs, key) {
+			p.plan.Needs = append(p.plan.Needs, key)
+		}
 	}
 }
 
@@ -97,12 +101,11 @@ func (p *planner) enterDomainOf(record models.Record) error {
 	if record == nil {
 		return errors.New("slice is not set")
 	}
-	domain := p.Parent(record, "trust_domain")
+	domain := recordgraph.Domain(reader{p.View}, record)
 	if domain == nil {
 		return fmt.Errorf("%s has no trust_domain, so there is no namespace", models.Describe(record))
 	}
 	p.namespace = models.Name(domain)
-	p.need(domain)
 	return nil
 }
 
@@ -124,18 +127,13 @@ func (p *planner) addTyped(object runtime.ApplyConfiguration) (*applier.Object, 
 	return p.add(&unstructured.Unstructured{Object: content})
 }
 
-// awaitDependencies follows the option depends_on. Of namesakes, those in this cluster count, if there are any.
+// awaitDependencies follows the option depends_on.
 func (p *planner) awaitDependencies() {
-	for _, entry := range p.work.options.DependsOn {
-		model, name, _ := models.ParseDependency(entry) // OptionsOf has checked it
-		found := p.Named(model, name, p.record.GetDeleted())
-		if near := slices.DeleteFunc(slices.Clone(found), func(r models.Record) bool { return homeOf(p.View, r) != p.plan.Home }); len(near) > 0 {
-			found = near
+	for _, dependency := range recordgraph.Dependencies(reader{p.View}, p.record) {
+		if len(dependency.Records) == 0 && p.plan.Blocked == "" {
+			p.plan.Blocked = fmt.Sprintf("waiting for %s %q, which does not exist", dependency.Model, dependency.Name)
 		}
-		if len(found) == 0 && p.plan.Blocked == "" {
-			p.plan.Blocked = fmt.Sprintf("waiting for %s %q, which does not exist", model, name)
-		}
-		for _, record := range found {
+		for _, record := range dependency.Records {
 			p.plan.Awaits = append(p.plan.Awaits, models.KeyOf(record))
 		}
 	}

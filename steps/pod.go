@@ -25,7 +25,6 @@ func pod(p *planner, r *xospb.KubernetesServiceInstance) error {
 	spec := corev1.PodSpec().WithContainers(corev1.Container().WithName(labelFor(r.GetName(), "")))
 	if account := p.Parent(slice, "principal"); account != nil {
 		spec.WithServiceAccountName(models.Name(account))
-		p.need(account)
 	}
 	frozen, err := addMounts(p, spec)
 	if err != nil {
@@ -80,7 +79,6 @@ func addMounts(p *planner, spec *corev1.PodSpecApplyConfiguration) (frozen []str
 			if models.Name(domain) != p.namespace {
 				return nil, fmt.Errorf("%s is in the namespace %s, and a pod in %s cannot mount it", models.Describe(source), models.Name(domain), p.namespace)
 			}
-			p.need(source)
 			at := corev1.VolumeMount().WithName(addVolume(spec, volumes, kind.link, models.Name(source))).WithMountPath(models.Get(mount, "mount_path").Text())
 			if key := models.Get(mount, "sub_path").Text(); key != "" {
 				at.WithSubPath(key)

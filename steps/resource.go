@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/proto/xospb"
 )
 
@@ -41,9 +41,7 @@ func resource(p *planner, r *xospb.KubernetesResourceInstance) error {
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		for _, domain := range p.Named(models.TrustDomain, namespace, r.GetDeleted()) {
-			p.need(domain)
-		}
+		p.need(recordgraph.DomainsNamed(reader{p.View}, r, namespace)...)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/proto/xospb"
 )
 
@@ -25,17 +26,12 @@ func service(p *planner, r *xospb.Service) error {
 	if len(ports) == 0 {
 		return nil
 	}
-	var first models.Record
-	for _, slice := range p.Children(r, models.Slice, "service") {
-		switch domain := p.Parent(slice, "trust_domain"); {
-		case homeOf(p.View, domain) == 0:
-		case first == nil:
-			first = domain
-			p.namespace = models.Name(domain)
-			p.need(domain)
-		case domain.GetId() != first.GetId():
-			return fmt.Errorf("its slices must lie in one trust domain, not in both %s and %s", models.Describe(first), models.Describe(domain))
-		}
+	domains := recordgraph.ServiceDomains(reader{p.View}, r)
+	if len(domains) > 1 {
+		return fmt.Errorf("its slices must lie in one trust domain, not in both %s and %s", models.Describe(domains[0]), models.Describe(domains[1]))
+	}
+	if err := p.enterDomainOf(r); err != nil {
+		return err
 	}
 	spec := corev1.ServiceSpec().WithType(api.ServiceTypeNodePort).WithSelector(selectorOf(r))
 	for _, record := range ports {

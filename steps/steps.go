@@ -42,9 +42,9 @@ func All(c *Config) []scheduler.Step {
 		newStep(c, models.KubernetesServiceInstance, pod),
 		newStep(c, models.Service, service),
 		newStep(c, models.KubernetesResourceInstance, resource),
-		partStep{models.KubernetesConfigVolumeMount, mount},
-		partStep{models.KubernetesSecretVolumeMount, mount},
-		partStep{models.ServicePort, port},
+		partStep{models.KubernetesConfigVolumeMount, heldPart},
+		partStep{models.KubernetesSecretVolumeMount, heldPart},
+		partStep{models.ServicePort, heldPart},
 		partStep{models.Slice, slice},
 		partStep{models.Image, image},
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreserver/internal/login"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/store"
 	"github.com/xosync/xosync/proto/xospb"
 )
@@ -127,7 +128,7 @@ func (s *Server) write(ctx context.Context, batch store.Batch) ([]store.Outcome,
 func (s *Server) read(ctx context.Context, selection store.Selection) ([]models.Record, bool, error) {
 	c := callerOf(ctx)
 	if !c.trusted() {
-		selection.Hidden = holdsSecrets
+		selection.Hidden = recordgraph.Sensitive
 	}
 	records, more, err := s.store.Read(ctx, selection)
 	for _, r := range records {
@@ -140,6 +141,6 @@ func (s *Server) read(ctx context.Context, selection store.Selection) ([]models.
 func (c caller) present(r models.Record) {
 	addClassNames(r)
 	if !c.trusted() {
-		maskSecrets(r)
+		recordgraph.Redact(r, "***")
 	}
 }

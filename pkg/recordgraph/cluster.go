@@ -49,6 +49,12 @@ func ClusterID(from Reader, r models.Record) int32 {
 	return 0
 }
 
+// RunsIn reports whether a pod's record stands for a pod that is in the cluster now: the cluster owns the record, or
+// holds it. It needs no other record, so it also answers for one that has been reaped.
+func RunsIn(pod, cluster models.Record) bool {
+	return models.Get(pod, "owner").Int() == cluster.GetId() || pod.GetXosManaged() && models.RegisterOf(pod).Service == cluster.GetId()
+}
+
 func isMount(m *models.Model) bool {
 	return m == models.KubernetesConfigVolumeMount || m == models.KubernetesSecretVolumeMount
 }

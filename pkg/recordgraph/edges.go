@@ -130,7 +130,7 @@ func Prerequisites(from Reader, r models.Record) (list []models.Record) {
 		list = append(list, Domain(from, r))
 	case models.Service:
 		if len(members(from, r, models.ServicePort, "service")) > 0 {
-			list = serviceDomains(from, r)
+			list = ServiceDomains(from, r)
 		}
 	case models.KubernetesServiceInstance:
 		list = append(list, Domain(from, r), follow(from, r, "slice", "principal"))

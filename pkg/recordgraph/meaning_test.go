@@ -183,7 +183,7 @@ func TestRedact(t *testing.T) {
 		{models.KubernetesResourceInstance, "resource_definition", "kind: Secret\ndata: {a: canary}\n", "kind: Secret\ndata: {a: \"***\"}\n"},
 	} {
 		r := with(record(c.model, 1, "", nil), c.field, models.Text(c.given))
-		assert.Equal(t, c.want, models.Get(recordgraph.Redact(r, "?"), c.field).Text())
-		assert.Equal(t, c.given, models.Get(r, c.field).Text(), "the record itself is left alone")
+		recordgraph.Redact(r, "?")
+		assert.Equal(t, c.want, models.Get(r, c.field).Text())
 	}
 }

@@ -20,7 +20,7 @@ func Domain(from Reader, r models.Record) models.Record {
 	case m == models.TrustDomain:
 		return r
 	case m == models.Service:
-		return cmp.Or(serviceDomains(from, r)...)
+		return cmp.Or(ServiceDomains(from, r)...)
 	case m == models.ServicePort, isMount(m):
 		return Domain(from, Whole(from, r))
 	case m.Field("slice") != nil:
@@ -30,8 +30,8 @@ func Domain(from Reader, r models.Record) models.Record {
 	}
 }
 
-// serviceDomains returns the trust domains of those of a Service's slices that are in a cluster.
-func serviceDomains(from Reader, service models.Record) (domains []models.Record) {
+// ServiceDomains returns the trust domains of those of a Service's slices that are in a cluster.
+func ServiceDomains(from Reader, service models.Record) (domains []models.Record) {
 	for _, slice := range members(from, service, models.Slice, "service") {
 		if Cluster(from, slice) != nil {
 			domains = append(domains, follow(from, slice, "trust_domain"))

@@ -19,15 +19,13 @@ func Sensitive(m *models.Model, f *models.Field) bool {
 	return false
 }
 
-// Redact returns a copy of the record in which every field is Redacted.
-func Redact(r models.Record, mask string) models.Record {
-	r = models.Clone(r)
+// Redact takes the secret values out of a record, in place, so that every field is as Redacted gives it.
+func Redact(r models.Record, mask string) {
 	for _, f := range models.Of(r).Fields {
 		if Sensitive(models.Leaf(r), f) {
 			models.Set(r, f.Name, Redacted(r, f, mask))
 		}
 	}
-	return r
 }
 
 // Redacted returns a field without its secret values. The mask stands for a password, and for each value of a Secret's

@@ -17,7 +17,7 @@ func (s *Scheduler) observe(batch mirror.Batch) {
 	serviceEdited := false
 	for _, change := range batch.Changes {
 		n := s.track(change)
-		reshaped := reshaped(change)
+		reshaped := reshaped(change) || mayFindHome(n, change)
 		if reshaped {
 			for _, topic := range append(mirror.Topics(change.Old), mirror.Topics(change.New)...) {
 				for reader := range s.readers.Values(topic) {
@@ -93,6 +93,15 @@ func reshaped(change mirror.Change) bool {
 	return slices.ContainsFunc(models.Of(change.New).Fields, func(f *models.Field) bool {
 		return planned(f) && models.Get(change.Old, f.Name) != models.Get(change.New, f.Name)
 	})
+}
+
+// mayFindHome reports whether a change of bookkeeping can give a home to a record whose plan has none. Where links name
+// no cluster, it counts which cluster holds the record, and whether it has been edited since.
+func mayFindHome(n *node, change mirror.Change) bool {
+	if n == nil || n.planned == n.version && n.plan.Home != 0 {
+		return false
+	}
+	return models.Enacted(change.Old) && !models.Enacted(change.New) || models.RegisterOf(change.Old).Service != models.RegisterOf(change.New).Service
 }
 
 func planned(f *models.Field) bool {

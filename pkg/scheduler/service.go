@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,10 +15,11 @@ import (
 // services tracks the KubernetesServices, and which of them is ours.
 type services struct {
 	// name is fixed by the first choice, so that the loss of our service never makes us serve another cluster's.
-	name  string
-	own   models.Record
-	count int
-	all   map[models.Key]models.Record
+	name string
+	own  models.Record
+	all  map[models.Key]models.Record
+	// listed is all as of the last choice. Plans share it, so it is replaced and never changed.
+	listed []models.Record
 	// announced says that the lack of a service has been logged.
 	announced bool
 }
@@ -44,7 +46,7 @@ func (v *services) choose() error {
 			candidates = append(candidates, r)
 		}
 	}
-	v.own, v.count = nil, len(v.all)
+	v.own, v.listed = nil, slices.SortedFunc(maps.Values(v.all), func(a, b models.Record) int { return int(a.GetId() - b.GetId()) })
 	if len(candidates) > 1 {
 		names := make([]string, len(candidates))
 		for i, r := range candidates {

@@ -22,7 +22,10 @@ type View struct {
 func (v *View) Service() models.Record { return v.services.own }
 
 // Alone reports whether that is the only KubernetesService.
-func (v *View) Alone() bool { return v.services.count == 1 }
+func (v *View) Alone() bool { return len(v.services.listed) == 1 }
+
+// Services returns every KubernetesService, live or deleted, in order of id. An edit of any outdates every plan.
+func (v *View) Services() []models.Record { return slices.Clone(v.services.listed) }
 
 // Parent follows a link of the record, which may be nil, to a live or deleted record. It returns nil for an empty link.
 func (v *View) Parent(record models.Record, link string) models.Record {

@@ -41,7 +41,7 @@ type arrow struct {
 }
 
 func draw(now *snapshot, middle *row) drawing {
-	graph := now.graph()
+	graph := now.graph
 	placed := map[*row]*box{middle: {Row: middle, Label: shorten(middle.Name), Middle: true}}
 	right := spread(now, placed, middle, graph.Needs)
 	left := spread(now, placed, middle, graph.NeededBy)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 const (
@@ -42,14 +42,12 @@ func (s *snapshot) show(f *models.Field, r models.Record) (shown field, set bool
 	switch {
 	case shown.Text == "" || f.Kind == models.KindLink && value.Int() == 0:
 		return field{Name: shown.Name}, false
-	case f.Name == "password", f.Name == "backend_register": // the register has a digest of the objects, Secrets included
-		shown.Text = hidden
 	case len(shown.Text) > maxShown:
 		shown.Text = fmt.Sprintf("(%s bytes, too long for this page: use xosctl get)", count(len(shown.Text)))
-	case f.Name == "resource_definition":
-		shown.Text = manifest.MaskSecrets(shown.Text)
 	case f.Name == "data":
-		shown.Text = showData(shown.Text, models.Of(r) != models.KubernetesConfigMap)
+		shown.Text = showData(recordgraph.Redacted(r, f, hidden).Text())
+	case recordgraph.Sensitive(models.Leaf(r), f):
+		shown.Text = recordgraph.Redacted(r, f, hidden).Text()
 	case f.Kind == models.KindTime:
 		shown.Text = models.Time(value.Number()).UTC().Format(time.DateTime) + " UTC"
 	case f.Kind == models.KindLink:
@@ -60,20 +58,16 @@ func (s *snapshot) show(f *models.Field, r models.Record) (shown field, set bool
 	return shown, true
 }
 
-// showData lays out a JSON object of strings by key. Of a secret one it shows the keys alone.
-func showData(text string, secret bool) string {
+// showData lays out a JSON object of strings by key.
+func showData(text string) string {
 	var entries map[string]string
-	if err := json.Unmarshal([]byte(text), &entries); err != nil && secret {
-		return hidden
-	} else if err != nil || len(entries) == 0 {
+	if err := json.Unmarshal([]byte(text), &entries); err != nil || len(entries) == 0 {
 		return text
 	}
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		value := entries[key]
-		if secret {
-			value = hidden
-		} else if strings.Contains(value, "\n") {
+		if strings.Contains(value, "\n") {
 			value = "|\n  " + strings.ReplaceAll(strings.TrimSuffix(value, "\n"), "\n", "\n  ")
 		}
 		lines = append(lines, key+": "+value)

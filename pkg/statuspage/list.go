@@ -10,6 +10,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 const (
@@ -51,7 +52,7 @@ func listPage(r *http.Request, _ *coreclient.Client, now *snapshot) (*list, erro
 			return nil, err
 		}
 		key := page.NearRow.key()
-		candidates = now.rowsOf(slices.Concat(now.graph().Needs(key), now.graph().NeededBy(key)))
+		candidates = now.rowsOf(slices.Concat(now.graph.Needs(key), now.graph.NeededBy(key)))
 	}
 	words := strings.Fields(strings.ToLower(page.Search))
 	words = words[:min(len(words), maxWords)]
@@ -67,7 +68,7 @@ func listPage(r *http.Request, _ *coreclient.Client, now *snapshot) (*list, erro
 			matches = append(matches, row)
 		}
 	}
-	for _, state := range slices.Concat([]models.State{""}, states) {
+	for _, state := range slices.Concat([]models.State{""}, recordgraph.States()) {
 		t := tile{Label: string(state), Class: state, Count: counts[state], Chosen: strings.EqualFold(page.State, string(state))}
 		if t.URL = link(query, "state", strings.ToLower(t.Label)); state == "" {
 			t.Label = "All"

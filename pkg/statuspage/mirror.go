@@ -20,24 +20,28 @@ import (
 // snapshot is the records at one moment. It is never changed.
 type snapshot struct {
 	// tag is an ETag that no other snapshot has.
-	tag  string
-	rows map[models.Key]*row
-	// sorted and graph are worked out when a page first needs them.
+	tag   string
+	rows  map[models.Key]*row
+	graph *recordgraph.Graph
+	// sorted is worked out when a page first needs it.
 	sorted func() []*row
-	graph  func() *recordgraph.Graph
 }
 
 func newSnapshot(rows map[models.Key]*row) *snapshot {
+	records := make([]models.Record, 0, len(rows))
+	for _, r := range rows {
+		records = append(records, r.record)
+	}
+	graph := recordgraph.New(records)
+	for key, r := range rows {
+		// A record's status can change with its neighbours.
+		if status := recordgraph.StatusOf(graph, r.record); status != r.Status {
+			rows[key] = newRow(r.record, status)
+		}
+	}
 	return &snapshot{
-		tag: strconv.Quote(rand.Text()), rows: rows,
+		tag: strconv.Quote(rand.Text()), rows: rows, graph: graph,
 		sorted: sync.OnceValue(func() []*row { return slices.SortedFunc(maps.Values(rows), compareRows) }),
-		graph: sync.OnceValue(func() *recordgraph.Graph {
-			records := make([]models.Record, 0, len(rows))
-			for _, r := range rows {
-				records = append(records, r.record)
-			}
-			return recordgraph.New(records)
-		}),
 	}
 }
 
@@ -136,7 +140,7 @@ func (m *mirror) read(into map[models.Key]*row, model *models.Model, query *xosp
 			if err := proto.Unmarshal(data, r); err != nil {
 				return fmt.Errorf("the core sent a malformed record: %w", err)
 			}
-			into[models.KeyOf(r)], request.AfterId = newRow(r), r.GetId()
+			into[models.KeyOf(r)], request.AfterId = newRow(r, recordgraph.Reported(r)), r.GetId()
 		}
 		if !page.More {
 			return nil

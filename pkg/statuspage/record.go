@@ -51,7 +51,7 @@ func recordPage(r *http.Request, client *coreclient.Client, now *snapshot) (*det
 	}
 	page := &detail{
 		row: found, Meaning: meanings[found.State], Causes: now.causes(found),
-		Missing: now.graph().Missing(found.key()), Drawing: draw(now, found),
+		Missing: now.graph.Missing(found.key()), Drawing: draw(now, found),
 	}
 	for _, f := range found.Model.Fields {
 		if shown, set := now.show(f, whole[0]); set && isBookkeeping(f) {
@@ -89,17 +89,17 @@ func (s *snapshot) rowsOf(edges []recordgraph.Edge) []*row {
 }
 
 func (s *snapshot) causes(of *row) (causes []*row) {
-	if of.settled() || of.State == models.StateDeleting {
+	if of.Settled() || of.State == models.StateDeleting {
 		return nil
 	}
 	seen := map[*row]bool{of: true}
 	for queue := []*row{of}; len(queue) > 0; queue = queue[1:] {
-		for _, needed := range s.rowsOf(s.graph().Needs(queue[0].key())) {
+		for _, needed := range s.rowsOf(s.graph.Needs(queue[0].key())) {
 			if seen[needed] {
 				continue
 			}
 			seen[needed], queue = true, append(queue, needed)
-			if !needed.settled() {
+			if !needed.Settled() {
 				causes = append(causes, needed)
 			}
 		}

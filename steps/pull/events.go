@@ -7,6 +7,7 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/podevents"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 func lastEvent(r models.Record) podevents.Status {
@@ -91,7 +92,7 @@ func (s *Step) BeforeReap(_ context.Context, r models.Record) error {
 		r = now
 	}
 	service := s.config.Service()
-	if !r.GetDeleted() || !announced(r) || lastEvent(r) == podevents.Deleted || service == nil || !runsUnder(r, service) || models.Name(r) == everything {
+	if !r.GetDeleted() || !announced(r) || lastEvent(r) == podevents.Deleted || service == nil || !recordgraph.RunsIn(r, service) || models.Name(r) == everything {
 		return nil
 	}
 	s.outbox.markGone(r)

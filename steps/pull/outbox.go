@@ -8,6 +8,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/podevents"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 // outbox holds what the records cannot: the event of each that is on its way, and the records that were reaped before
@@ -145,7 +146,7 @@ func (o *outbox) withVanished(name string, service models.Record, records []mode
 	kept := slices.SortedFunc(maps.Values(o.reaped[name]), func(a, b models.Record) int { return int(a.GetId() - b.GetId()) })
 	o.mu.Unlock()
 	for _, r := range kept {
-		if !runsUnder(r, service) {
+		if !recordgraph.RunsIn(r, service) {
 			o.dismiss(r)
 		}
 		records = slices.DeleteFunc(records, func(other models.Record) bool { return identityOf(other) == identityOf(r) })

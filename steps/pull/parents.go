@@ -35,13 +35,13 @@ func (s *Step) named(m *models.Model, name string, suits func(models.Record) boo
 }
 
 func (s *Step) findDomain(service models.Record, namespace string) models.Record {
-	return s.named(models.TrustDomain, namespace, func(r models.Record) bool { return pointsTo(r, "owner", service) })
+	return s.named(models.TrustDomain, namespace, func(r models.Record) bool { return s.inCluster(r, service) })
 }
 
 func (s *Step) domain(ctx context.Context, service models.Record, namespace string) (models.Record, error) {
 	return s.findOrMake(namespace, func() models.Record { return s.findDomain(service, namespace) }, func() (models.Record, error) {
 		if slices.ContainsFunc(s.mirror.Find(mirror.Named(models.TrustDomain, namespace)), func(r models.Record) bool {
-			return pointsTo(r, "owner", service) && r.GetXosManaged() && r.GetBackendNeedDelete() && !r.GetBackendNeedReap()
+			return s.inCluster(r, service) && r.GetXosManaged() && r.GetBackendNeedDelete() && !r.GetBackendNeedReap()
 		}) {
 			return nil, errGoing
 		}
@@ -127,7 +127,7 @@ func (s *Step) slice(ctx context.Context, service models.Record, p *pod) (models
 		if home == nil {
 			return top.labelled && slice.GetXosManaged() && models.Get(slice, "trust_domain").Int() == 0
 		}
-		return models.Name(home) == p.Namespace && pointsTo(home, "owner", service) &&
+		return models.Name(home) == p.Namespace && s.inCluster(home, service) &&
 			(top.labelled || slice.GetXosManaged() || models.Get(slice, "controller_kind").Text() == kind)
 	}
 	slice, err := s.findOrMake(names[0], func() models.Record {

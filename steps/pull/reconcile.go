@@ -13,6 +13,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/mirror"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 // place is what stands under one name in one namespace: at most one pod, and the records that speak of it or of a
@@ -48,7 +49,7 @@ func (s *Step) places(service models.Record, name string) map[string]*place {
 	}
 	var unplaced []models.Record
 	for _, r := range s.outbox.withVanished(name, service, s.mirror.Find(mirror.Named(models.KubernetesServiceInstance, name))) {
-		if !isPod(r) || !runsUnder(r, service) {
+		if !isPod(r) || !recordgraph.RunsIn(r, service) {
 			continue
 		}
 		if namespace, _ := parsePodHandle(r.GetBackendHandle()); namespace != "" {

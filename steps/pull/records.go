@@ -28,12 +28,6 @@ func pointsTo(r models.Record, link string, target models.Record) bool {
 	return r != nil && models.Get(r, link).Int() == target.GetId()
 }
 
-// runsUnder reports whether a pod's record belongs to the service's cluster. A user may give a managed pod any owner,
-// and the scheduler then notes which cluster holds it.
-func runsUnder(r, service models.Record) bool {
-	return pointsTo(r, "owner", service) || r.GetXosManaged() && models.RegisterOf(r).Service == service.GetId()
-}
-
 // parent follows a link of r, which may be nil.
 func (s *Step) parent(r models.Record, link string) models.Record {
 	if r == nil {

@@ -39,7 +39,7 @@ func (s *Step) tidy(ctx context.Context) error {
 // names, which leaves the pulled ones unused.
 func (s *Step) rehome(ctx context.Context, service, slice models.Record) error {
 	domain := s.parent(slice, "trust_domain")
-	if slice.GetDeleted() || slice.GetXosManaged() || !pointsTo(domain, "owner", service) {
+	if slice.GetDeleted() || slice.GetXosManaged() || !s.inCluster(domain, service) {
 		return nil
 	}
 	if !domain.GetXosManaged() {
@@ -107,7 +107,7 @@ func (s *Step) collectable(service, r models.Record) bool {
 		domain = s.parent(r, "trust_domain")
 	}
 	// Images belong to no cluster.
-	if models.Of(r) != models.Image && !pointsTo(domain, "owner", service) {
+	if models.Of(r) != models.Image && !s.inCluster(domain, service) {
 		return false
 	}
 	for _, link := range models.Of(r).Backlinks {
