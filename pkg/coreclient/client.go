@@ -4,7 +4,8 @@
 //   - every error has a meaningful code and a plain sentence, and none holds the password;
 //   - Write sends the real core nothing but ASCII within its limits, whatever Features last said: text goes out
 //     unchecked only through a call that the real core does not have;
-//   - a row that the real core cannot send is named, and hides no other.
+//   - a row that the real core cannot send is named, and hides no other;
+//   - reverse `_ids` lists are found by name, whatever numbers the core gives them.
 //
 // A Client is safe for concurrent use.
 package coreclient
@@ -12,6 +13,7 @@ package coreclient
 import (
 	"context"
 	"crypto/rand"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/xosync/xosync/models"
@@ -51,6 +54,7 @@ type Client struct {
 
 	connection atomic.Int64
 	features   atomic.Pointer[Features]
+	reverse    atomic.Pointer[reverseLists]
 	// answers counts successful calls, as signs of life.
 	answers  atomic.Int64
 	poisoned sightings
@@ -172,6 +176,9 @@ func (c *Client) intercept(ctx context.Context, method string, request, reply an
 	err := c.authenticated(ctx, method, func() error { return invoke(ctx, method, request, reply, conn, options...) })
 	if err == nil {
 		c.answers.Add(1)
+		if message, ok := reply.(proto.Message); ok && strings.HasPrefix(method, "/xos.xos/") {
+			return c.nameReverseLists(ctx, message)
+		}
 	}
 	return c.explain(method, request, err)
 }

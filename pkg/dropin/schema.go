@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
-	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
-	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 
@@ -19,18 +15,13 @@ import (
 	"github.com/xosync/xosync/proto/xospb"
 )
 
-const (
-	// reflectionMethod is the only version that the real core has. Its messages are those of v1.
-	reflectionMethod  = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-	reflectionTimeout = time.Minute
-	maxNamed          = 10
-)
+const maxNamed = 10
 
 // addedLate are the fields that cores before 4.0.4 lack, and that xosync can do without.
 var addedLate = []string{"Service.site_id", "KubernetesService.site_id"}
 
 func checkSchema(ctx context.Context, client *coreclient.Client, log *zap.Logger) error {
-	theirs, err := fetchSchema(ctx, client)
+	theirs, err := client.Schema(ctx)
 	if coreclient.Code(err) == codes.Unimplemented {
 		log.Warn("the core has no reflection, so its schema cannot be checked")
 		return nil
@@ -46,30 +37,6 @@ func checkSchema(ctx context.Context, client *coreclient.Client, log *zap.Logger
 		found = append(found[:maxNamed], fmt.Sprintf("and %d more", len(found)-maxNamed))
 	}
 	return &coreclient.Error{Code: codes.FailedPrecondition, Message: "the core's schema is not that of XOS 4.0, which xosync needs: " + strings.Join(found, "; ")}
-}
-
-// fetchSchema returns the file that declares the models and their service.
-func fetchSchema(ctx context.Context, client *coreclient.Client) (*descriptorpb.FileDescriptorProto, error) {
-	ctx, cancel := context.WithTimeout(ctx, reflectionTimeout)
-	defer cancel()
-	stream, err := client.Conn().NewStream(ctx, &reflectionpb.ServerReflection_ServiceDesc.Streams[0], reflectionMethod)
-	if err != nil {
-		return nil, err
-	}
-	// A failure to send shows, with its cause, as the failure to receive.
-	_ = stream.SendMsg(&reflectionpb.ServerReflectionRequest{
-		MessageRequest: &reflectionpb.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: xospb.Xos_ServiceDesc.ServiceName},
-	})
-	reply := &reflectionpb.ServerReflectionResponse{}
-	if err := stream.RecvMsg(reply); err != nil {
-		return nil, err
-	}
-	files := reply.GetFileDescriptorResponse().GetFileDescriptorProto()
-	if len(files) == 0 {
-		return nil, status.Error(codes.FailedPrecondition, "it does not describe the service xos.xos")
-	}
-	file := &descriptorpb.FileDescriptorProto{}
-	return file, proto.Unmarshal(files[0], file)
 }
 
 // differences lists what ours has and theirs lacks or lays out otherwise. What they have besides does no harm.
@@ -101,7 +68,7 @@ func fieldDifferences(ours, theirs *descriptorpb.DescriptorProto) (found []strin
 		name, other := ours.GetName()+"."+field.GetName(), fields[field.GetName()]
 		switch {
 		case strings.HasSuffix(name, "_ids"):
-			// The core numbers one reverse list by what else is loaded, and xosync reads none.
+			// The core numbers reverse lists by what else is loaded, and the client finds them by name.
 		case other == nil && slices.Contains(addedLate, name):
 		case other == nil:
 			found = append(found, "it has no field "+name)

@@ -79,6 +79,7 @@ func (p *Proxy) handle(_ any, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
+	shiftReply(c.reply, p.listShift())
 	return stream.SendMsg(c.reply)
 }
 

@@ -69,6 +69,8 @@ type Proxy struct {
 	sockets map[net.Conn]bool
 	// restarts counts the restarts under way.
 	restarts int
+	// shift is added to the field numbers of reverse lists.
+	shift int32
 	// stored is the models on the core's disk, and serving those that the process started with.
 	stored, serving *xospb.LoadModelsRequest
 }
@@ -142,7 +144,10 @@ func (p *Proxy) Forget() {
 }
 
 // Restart drops every connection, takes none for a moment, and returns when the core is back.
-func (p *Proxy) Restart() {
+func (p *Proxy) Restart() { p.restart(func() {}) }
+
+// restart calls change, under the lock, before the core is back.
+func (p *Proxy) restart(change func()) {
 	p.mu.Lock()
 	p.restarts++
 	p.mu.Unlock()
@@ -150,6 +155,7 @@ func (p *Proxy) Restart() {
 	p.pause(downtime)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	change()
 	p.restarts--
 	p.serving = p.stored
 }

@@ -197,7 +197,7 @@ func TestFilters(t *testing.T) {
 	} {
 		assert.Equal(t, want, s.names(path), path)
 	}
-	assert.Contains(t, s.text("?q=web"), "2 All 0 Failed 1 Waiting 0 Pending 0 Deleting 0 Suspended 1 OK 0 Stored")
+	assert.Contains(t, s.text("?q=web"), "2 All 0 Failed 0 Unknown 1 Waiting 0 Pending 0 Deleting 0 Suspended 1 OK 0 Stored")
 }
 
 func TestManyRecordsArePaged(t *testing.T) {
