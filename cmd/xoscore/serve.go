@@ -21,12 +21,13 @@ import (
 )
 
 type serveFlags struct {
-	listen, httpListen string
-	schemaListen       string
-	certFile, keyFile  string
-	plaintext          bool
-	passwordFile       string
-	sessionLifetime    time.Duration
+	listen, httpListen                string
+	schemaListen                      string
+	certFile, keyFile                 string
+	plaintext                         bool
+	passwordFile                      string
+	sessionLifetime                   time.Duration
+	auditRetention, undeleteRetention time.Duration
 }
 
 func newServeCommand(shared *common) *cobra.Command {
@@ -61,14 +62,22 @@ account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `).`,
 	flags.BoolVar(&f.plaintext, "plaintext", false, "listen beyond loopback without TLS")
 	flags.StringVar(&f.passwordFile, "password-file", "", "`file` for a generated password (default beside the SQLite file, else "+defaultDatabase+passwordSuffix+")")
 	flags.DurationVar(&f.sessionLifetime, "session-lifetime", coreserver.DefaultSessionLifetime, "how long a session lasts")
+	flags.DurationVar(&f.auditRetention, "audit-retention", store.DefaultAuditRetention, "how long the audit log keeps an entry")
+	flags.DurationVar(&f.undeleteRetention, "undelete-retention", store.DefaultUndeleteRetention, "how long a deleted record can be brought back; 0 keeps none once it is reaped")
 	return cmd
 }
 
 func (f *serveFlags) serve(ctx context.Context, options store.Options) (err error) {
 	log := options.Log
-	if f.sessionLifetime <= 0 {
+	switch {
+	case f.sessionLifetime <= 0:
 		return errors.New("--session-lifetime must be above 0")
+	case f.auditRetention <= 0:
+		return errors.New("--audit-retention must be above 0")
+	case f.undeleteRetention < 0:
+		return errors.New("--undelete-retention cannot be negative")
 	}
+	options.AuditRetention, options.UndeleteRetention = f.auditRetention, cmp.Or(f.undeleteRetention, -1)
 	tlsConfig, err := f.tlsConfig(log)
 	if err != nil {
 		return err

@@ -91,6 +91,7 @@ func (s *Server) checkPassword(ctx context.Context, from net.Addr, username, pas
 	wrong := errors.Is(err, login.ErrWrong)
 	if wrong || errors.Is(err, login.ErrTooMany) {
 		s.metrics.failedLogins.Inc()
+		s.auditFailedLogin(ctx, from, username, err)
 	}
 	if wrong {
 		s.log.Warn("failed login", zap.String("from", login.Address(from)))
@@ -108,13 +109,20 @@ func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(calle
 
 func (c caller) trusted() bool { return c.Role == store.Admin || c.Role == store.Synchronizer }
 
+func (c caller) mayWrite() error {
+	if !c.trusted() {
+		return status.Errorf(codes.PermissionDenied, "the account %s is read-only", c.Email)
+	}
+	return nil
+}
+
 // write is the one way from a call to a change of records.
 func (s *Server) write(ctx context.Context, batch store.Batch) ([]store.Outcome, error) {
 	c := callerOf(ctx)
-	if !c.trusted() {
-		return nil, status.Errorf(codes.PermissionDenied, "the account %s is read-only", c.Email)
+	if err := c.mayWrite(); err != nil {
+		return nil, s.refuseBatch(ctx, batch, err)
 	}
-	batch.Author = store.Author{Name: c.Email, ID: c.ID, Admin: c.Role == store.Admin}
+	batch.Author = authorOf(ctx)
 	outcomes, err := s.store.Write(ctx, batch)
 	for _, outcome := range outcomes {
 		if outcome.Record != nil {

@@ -37,7 +37,7 @@ var forReaders = []string{coreclient.LogsQuestion, coreclient.EventsQuestion}
 func (y synchronizers) Ask(question *xospb.Question, stream grpc.ServerStreamingServer[xospb.AnswerPart]) error {
 	s, c := y.server, callerOf(stream.Context())
 	if err := c.mayAsk(question); err != nil {
-		return err
+		return s.refuse(stream.Context(), "ask", question.Record, err)
 	}
 	leave, err := s.questions.enter(topic{question.Cluster, question.Kind})
 	if err != nil {

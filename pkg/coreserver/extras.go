@@ -126,7 +126,7 @@ func (e extras) GetHistory(ctx context.Context, key *xospb.RecordKey) (*xospb.Hi
 	for i := 0; i < len(revisions) && err == nil; i++ {
 		r := revisions[i]
 		callerOf(ctx).present(r.Record)
-		history.Revisions[i] = &xospb.Revision{Number: r.Number, Time: r.Record.GetUpdated(), User: r.Author, Fields: r.Fields}
+		history.Revisions[i] = &xospb.Revision{Number: r.Number, Time: r.Record.GetUpdated(), User: r.Author, Fields: r.Fields, Note: r.Note}
 		history.Revisions[i].Record, err = proto.Marshal(r.Record)
 	}
 	return history, err

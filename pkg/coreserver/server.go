@@ -97,6 +97,7 @@ func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
 	guarded.RegisterService(s.modelService(), nil)
 	s.registerDescribing(guarded)
 	xospb.RegisterExtrasServer(guarded, extras{server: s})
+	xospb.RegisterAuditServer(guarded, auditService{server: s})
 	xospb.RegisterSynchronizersServer(guarded, synchronizers{server: s})
 	grpc_health_v1.RegisterHealthServer(guarded, health{server: s})
 	reflection.Register(server)

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/xosync/xosync/models"
 )
 
 // backupVersion is the format that Backup writes: gzip over JSON lines, each an entry.
@@ -21,6 +23,8 @@ type entry struct {
 	Record   *stored         `json:"record,omitempty"`
 	Revision *storedRevision `json:"revision,omitempty"`
 	Results  *storedResults  `json:"results,omitempty"`
+	Deletion *storedDeletion `json:"deletion,omitempty"`
+	Audit    *storedEntry    `json:"audit,omitempty"`
 	End      bool            `json:"end,omitempty"`
 }
 
@@ -34,7 +38,7 @@ type counter struct {
 	LastID int32  `json:"last_id"`
 }
 
-// Backup writes the records and their history as they were at one moment, and returns how many records there were.
+// Backup writes the records, with all that is kept about them, as they were at one moment, and returns how many records there were.
 // Writes go on meanwhile.
 func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err error) {
 	conn, err := s.pool.Conn(ctx)
@@ -59,36 +63,38 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 		record   stored
 		revision storedRevision
 		results  storedResults
+		deletion storedDeletion
+		logged   storedEntry
 	)
-	err = lines.Encode(entry{Version: backupVersion})
-	if err == nil {
-		err = db.each(ctx, `SELECT family, last_id FROM counters`, nil, columns{&c.Family, &c.LastID}, func() error {
-			return lines.Encode(entry{Counter: &c})
-		})
-	}
-	if err == nil {
-		err = db.each(ctx, selectWhole+`ORDER BY r.key`, nil, record.columns(), func() error {
-			records++
-			return lines.Encode(entry{Record: &record})
-		})
-	}
-	if err == nil {
-		err = db.each(ctx, selectRevisions+`ORDER BY key, number`, nil, revision.columns(), func() error {
-			return lines.Encode(entry{Revision: &revision})
-		})
-	}
-	if err == nil {
-		err = db.each(ctx, `SELECT key, body FROM results ORDER BY key`, nil, columns{&results.Key, &results.Body}, func() error {
-			return lines.Encode(entry{Results: &results})
-		})
-	}
-	if err != nil {
+	if err := lines.Encode(entry{Version: backupVersion}); err != nil {
 		return 0, err
+	}
+	for _, table := range []struct {
+		query string
+		into  columns
+		line  entry
+	}{
+		{`SELECT family, last_id FROM counters`, columns{&c.Family, &c.LastID}, entry{Counter: &c}},
+		{selectWhole + `ORDER BY r.key`, record.columns(), entry{Record: &record}},
+		{selectRevisions + `ORDER BY key, number`, revision.columns(), entry{Revision: &revision}},
+		{`SELECT key, body FROM results ORDER BY key`, columns{&results.Key, &results.Body}, entry{Results: &results}},
+		{selectDeletions + `ORDER BY key`, deletion.columns(), entry{Deletion: &deletion}},
+		{`SELECT ` + auditColumns + ` FROM audit ORDER BY time, tie`, logged.columns(), entry{Audit: &logged}},
+	} {
+		if err := db.each(ctx, table.query, nil, table.into, func() error {
+			if table.line.Record != nil {
+				records++
+			}
+			return lines.Encode(table.line)
+		}); err != nil {
+			return 0, err
+		}
 	}
 	return records, errors.Join(lines.Encode(entry{End: true}), zip.Close())
 }
 
 // Restore replaces the records and their history with a backup's, all at once or not at all, and returns how many there are.
+// The backup's audit log is added to the database's, so that a restore hides nothing.
 // It ends every session, and running servers cut off their watchers. No id that either side has used is given again.
 func (s *Store) Restore(ctx context.Context, in io.Reader) (records int, err error) {
 	zip, err := gzip.NewReader(in)
@@ -117,6 +123,9 @@ func (s *Store) Restore(ctx context.Context, in io.Reader) (records int, err err
 				// gzip checks its sum on reaching the end.
 				if _, err := lines.Token(); !errors.Is(err, io.EOF) {
 					return errDamagedBackup
+				}
+				if err := t.audit(Author{Name: "xoscore"}, models.AuditEntry{Verb: "restore", Message: fmt.Sprint("a backup of ", records, " records")}); err != nil {
+					return err
 				}
 				return t.set(epochSetting, rand.Text())
 			}
@@ -154,7 +163,7 @@ func (t *tx) clearForRestore() error {
 			return err
 		}
 	}
-	for _, table := range []string{"records", "bulks", "links", "revisions", "results", "sessions"} {
+	for _, table := range []string{"records", "bulks", "links", "revisions", "results", "deletions", "sessions"} {
 		if err := t.exec(`DELETE FROM ` + table); err != nil {
 			return err
 		}
@@ -186,6 +195,10 @@ func (t *tx) restore(e entry) error {
 			return err
 		}
 		return t.insertRevision(e.Revision)
+	case e.Deletion != nil:
+		return t.restoreDeletion(e.Deletion)
+	case e.Audit != nil:
+		return t.insertEntry(e.Audit)
 	case e.Results != nil:
 		return t.saveResults(key(e.Results.Key), e.Results.Body)
 	default:

@@ -161,19 +161,19 @@ type writer struct {
 }
 
 func (w *writer) begin(ctx context.Context, pool *sql.DB, d *dialect) (err error) {
-	if w.conn != nil {
-		// The connection may have died while it was idle.
-		if _, err = w.conn.ExecContext(ctx, d.begin); err == nil {
-			return nil
+	// The connection may have died while it was idle, and so may each of those in the pool.
+	for spare := pool.Stats().Idle + 1; ; spare-- {
+		if w.conn == nil {
+			if w.conn, err = pool.Conn(ctx); err != nil {
+				return err
+			}
+			w.db = &statements{on: w.conn}
+		}
+		if _, err = w.conn.ExecContext(ctx, d.begin); err == nil || spare == 0 || w.conn.PingContext(ctx) == nil {
+			return err
 		}
 		w.disconnect()
 	}
-	if w.conn, err = pool.Conn(ctx); err != nil {
-		return err
-	}
-	w.db = &statements{on: w.conn}
-	_, err = w.conn.ExecContext(ctx, d.begin)
-	return err
 }
 
 func (w *writer) disconnect() {

@@ -65,6 +65,13 @@ func (w *writing) planDeletion(root *row, ifUnreferenced bool) (deletion, error)
 const selectChildren = `SELECT parent, field, child, (SELECT state FROM records WHERE key = child) FROM links `
 
 func (w *writing) delete(plan deletion) error {
+	var cleared []clearedLink
+	for _, k := range plan.orphans {
+		cleared = append(cleared, clearedLink{k, models.Slice.Field(creatorField)})
+	}
+	if err := w.noteDeletion(plan.records, cleared); err != nil {
+		return err
+	}
 	if err := w.setOnAll(plan.records[:1], w.origin, deletedValues); err != nil {
 		return err
 	}
@@ -122,14 +129,8 @@ func (t *tx) purgeIfFree(k key) error {
 			return err
 		}
 	}
-	queries := []string{`DELETE FROM records WHERE key = $1`, `DELETE FROM revisions WHERE key = $1`, `DELETE FROM results WHERE key = $1`}
-	if r.bulky {
-		queries = append(queries, `DELETE FROM bulks WHERE key = $1`)
-	}
-	for _, query := range queries {
-		if err := t.exec(query, int64(k)); err != nil {
-			return err
-		}
+	if err := t.purge(k); err != nil {
+		return err
 	}
 	t.rows[k] = nil
 	t.report(r, 0)

@@ -36,6 +36,8 @@ func TestAHeldChildHoldsItsParents(t *testing.T) {
 		f.write(Batch{Origin: "me", Ops: []Op{writeBack(held, values{"backend_need_reap": yes})}})
 		require.Equal(t, changeOf(held), receive(t, changes))
 		require.Equal(t, changeOf(domain), receive(t, changes))
+		f.pass(DefaultUndeleteRetention)
+		require.NoError(t, f.sweepDeletions(f.ctx))
 		require.Equal(t, []int{1, 1, 0}, []int{f.rowsIn("records"), f.rowsIn("revisions"), f.rowsIn("links")})
 
 		f.reopen()

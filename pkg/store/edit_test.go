@@ -229,7 +229,7 @@ func TestHistoryKeepsTheLatestUserEdits(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, history, 20)
 		for i, revision := range history {
-			require.Equal(t, Revision{int32(25 - i), "tester", []string{"data"}, revision.Record}, revision)
+			require.Equal(t, Revision{int32(25 - i), "tester", []string{"data"}, revision.Record, ""}, revision)
 			require.Equal(t, text(fmt.Sprint(23-i)), models.Get(revision.Record, "data"))
 		}
 		require.Equal(t, r.GetUpdated(), history[0].Record.GetUpdated())

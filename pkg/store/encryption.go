@@ -43,7 +43,8 @@ func (s *Store) adoptKeys(ctx context.Context) error {
 	for _, m := range models.All() {
 		for after, more := key(0), encrypted(m); more; {
 			if err := s.transact(ctx, func(t *tx) error {
-				keys, err := t.db.keys(t.ctx, `SELECT key FROM records WHERE model = $1 AND key > $2 ORDER BY key LIMIT 50`, m.Name, int64(after))
+				keys, err := t.db.keys(t.ctx, `SELECT key FROM records WHERE model = $1 AND key > $2
+					UNION SELECT key FROM deletions WHERE model = $1 AND key > $2 ORDER BY key LIMIT 50`, m.Name, int64(after))
 				if more = len(keys) > 0; more {
 					after, count = keys[len(keys)-1], count+len(keys)
 				}
@@ -112,7 +113,8 @@ func (t *tx) reseal(k key) error {
 		v      value
 	)
 	if err := t.db.each(t.ctx, `SELECT 'head', 0, head FROM records WHERE key = $1 UNION ALL SELECT 'bulk', 0, body FROM bulks WHERE key = $1
-		UNION ALL SELECT 'revision', number, body FROM revisions WHERE key = $1`, args{int64(k)}, columns{&v.place, &v.number, &v.data}, func() error {
+		UNION ALL SELECT 'revision', number, body FROM revisions WHERE key = $1
+		UNION ALL SELECT 'reaped', 0, head FROM deletions WHERE key = $1 AND head IS NOT NULL`, args{int64(k)}, columns{&v.place, &v.number, &v.data}, func() error {
 		values = append(values, v)
 		return nil
 	}); err != nil {
@@ -130,6 +132,8 @@ func (t *tx) reseal(k key) error {
 		switch v.place {
 		case "head":
 			err = t.exec(`UPDATE records SET head = $2 WHERE key = $1`, int64(k), sealed)
+		case "reaped":
+			err = t.exec(`UPDATE deletions SET head = $2 WHERE key = $1`, int64(k), sealed)
 		case "bulk":
 			err = t.exec(`UPDATE bulks SET body = $2 WHERE key = $1`, int64(k), sealed)
 		default:

@@ -18,6 +18,8 @@ type Revision struct {
 	Fields []string
 	// Record is as the edit left it, so its `updated` is the edit's time.
 	Record models.Record
+	// Note is the author's.
+	Note string
 }
 
 // storedRevision is a revision as its table holds it.
@@ -28,12 +30,13 @@ type storedRevision struct {
 	Author string `json:"author"`
 	Fields string `json:"fields"`
 	Body   []byte `json:"body"`
+	Note   string `json:"note,omitempty"`
 }
 
-const selectRevisions = `SELECT key, number, model, author, fields, body FROM revisions `
+const selectRevisions = `SELECT key, number, model, author, fields, body, note FROM revisions `
 
 func (r *storedRevision) columns() columns {
-	return columns{&r.Key, &r.Number, &r.Model, &r.Author, &r.Fields, &r.Body}
+	return columns{&r.Key, &r.Number, &r.Model, &r.Author, &r.Fields, &r.Body, &r.Note}
 }
 
 func (s *Store) decodeRevision(r *storedRevision) (*row, error) {
@@ -41,11 +44,11 @@ func (s *Store) decodeRevision(r *storedRevision) (*row, error) {
 }
 
 func (t *tx) insertRevision(r *storedRevision) error {
-	return t.exec(`INSERT INTO revisions (key, number, model, author, fields, body) VALUES ($1, $2, $3, $4, $5, $6)`,
-		r.Key, r.Number, r.Model, r.Author, r.Fields, r.Body)
+	return t.exec(`INSERT INTO revisions (key, number, model, author, fields, body, note) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		r.Key, r.Number, r.Model, r.Author, r.Fields, r.Body, r.Note)
 }
 
-func (t *tx) saveRevision(r *row, author string, changed []*models.Field) error {
+func (t *writing) saveRevision(r *row, author string, changed []*models.Field) error {
 	record := r.record
 	if r.model == models.User {
 		record = r.view(r.model)
@@ -58,23 +61,23 @@ func (t *tx) saveRevision(r *row, author string, changed []*models.Field) error 
 	for i, f := range changed {
 		names[i] = f.Name
 	}
-	err = t.insertRevision(&storedRevision{int64(r.key), r.edits, r.model.Name, author, strings.Join(names, " "), body})
+	err = t.insertRevision(&storedRevision{int64(r.key), r.edits, r.model.Name, author, strings.Join(names, " "), body, storableText(t.Author.Note)})
 	if err != nil || r.edits <= keptRevisions {
 		return err
 	}
 	return t.exec(`DELETE FROM revisions WHERE key = $1 AND number <= $2`, int64(r.key), r.edits-keptRevisions)
 }
 
-// History returns a record's latest revisions as records of m, newest first. They go when the record is reaped.
+// History returns a record's latest revisions as records of m, newest first. A reaped record has none.
 func (s *Store) History(ctx context.Context, m *models.Model, id int32) ([]Revision, error) {
 	var (
 		history []Revision
 		from    storedRevision
 	)
-	err := s.reads.each(ctx, selectRevisions+`WHERE key = $1 ORDER BY number DESC`, args{int64(keyOf(m, id))}, from.columns(), func() error {
+	err := s.reads.each(ctx, selectRevisions+`WHERE key = (SELECT key FROM records WHERE key = $1) ORDER BY number DESC`, args{int64(keyOf(m, id))}, from.columns(), func() error {
 		r, err := s.decodeRevision(&from)
 		if err == nil && r.model.Is(m) {
-			history = append(history, Revision{from.Number, from.Author, strings.Fields(from.Fields), r.view(m)})
+			history = append(history, Revision{from.Number, from.Author, strings.Fields(from.Fields), r.view(m), from.Note})
 		}
 		return err
 	})

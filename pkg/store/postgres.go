@@ -87,7 +87,7 @@ func (*postgresEngine) full(err error) (full, undone bool) {
 	return full, full && fault.SeverityUnlocalized == "ERROR"
 }
 
-func (*postgresEngine) scrub() string { return `VACUUM FULL records, bulks, revisions` }
+func (*postgresEngine) scrub() string { return `VACUUM FULL records, bulks, revisions, deletions` }
 
 func (*postgresEngine) close() error { return nil }
 

@@ -4,6 +4,7 @@
 //   - a write that is acknowledged is on disk, and writes take effect one after another, across replicas too;
 //   - an id is never given twice, `created` never changes, and `updated` rises with every user edit;
 //   - a live record links to live records only, and a deleted one is reaped in the commit that frees it;
+//   - a user's write and its entry in the audit log share a commit;
 //   - a watcher hears of every commit, or is cut off;
 //   - no password hash is returned, and no error holds a field's value other than a name.
 //
@@ -12,6 +13,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -35,6 +37,9 @@ type Options struct {
 	KeyFile string
 	// Beside is for a tool that works beside a running server. It does not claim a SQLite file, adopt keys or watch.
 	Beside bool
+	// AuditRetention is how long an entry of the audit log is kept, and UndeleteRetention how long a deletion can be
+	// undone once its records are reaped. Each has a default for 0. With a negative UndeleteRetention they are not kept.
+	AuditRetention, UndeleteRetention time.Duration
 	// Log defaults to none, and Now to the system's clock.
 	Log *zap.Logger
 	Now func() time.Time
@@ -51,6 +56,10 @@ type Store struct {
 	// searchTime is maxSearchTime, but for tests.
 	searchTime time.Duration
 
+	auditRetention, undeleteRetention time.Duration
+	// ties counts the entries of the audit log.
+	ties atomic.Int64
+
 	jobs    chan *job
 	commits atomic.Uint64
 	hub     hub
@@ -65,6 +74,8 @@ type Store struct {
 // Open opens the database, brings its tables up to date, and encrypts what the first key does not yet cover.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{log: options.Log, now: options.Now, searchTime: maxSearchTime, jobs: make(chan *job), mail: newPostOffice(), roster: newRoster()}
+	s.auditRetention, s.undeleteRetention = cmp.Or(options.AuditRetention, DefaultAuditRetention), cmp.Or(options.UndeleteRetention, DefaultUndeleteRetention)
+	s.ties.Store(firstTie())
 	if s.log == nil {
 		s.log = zap.NewNop()
 	}
@@ -101,6 +112,7 @@ func (s *Store) prepare(ctx, life context.Context, beside bool) error {
 	}
 	s.background.Go(func() { s.watchEpoch(life, epoch) })
 	s.background.Go(func() { s.renewPresence(life) })
+	s.background.Go(func() { s.sweepRegularly(life) })
 	return s.followReplicas(ctx, life)
 }
 

@@ -53,6 +53,8 @@ type Author struct {
 	ID   int32
 	// Admin allows changes to users.
 	Admin bool
+	// Source is the caller's address, for the audit log. Note goes there too, and into the history.
+	Source, Note string
 }
 
 // Outcome is the result of one Op. Record is nil after a deletion or a failure.
@@ -99,6 +101,9 @@ type writing struct {
 	origin  uint64
 	inputs  []input
 	results []result
+	// entries are for the audit log, and deletion is the number of all that the batch deletes.
+	entries  []models.AuditEntry
+	deletion int64
 }
 
 // input is what an Op asks to store, as far as that can be checked without the database.
@@ -134,19 +139,23 @@ func newWriting(batch Batch) *writing {
 	return w
 }
 
-func (w *writing) run(t *tx) error {
+func (w *writing) run(t *tx) (err error) {
 	w.tx = t
-	if !w.Atomic && !w.DryRun {
-		_, err := w.applyAll()
+	if w.Atomic || w.DryRun {
+		err = t.attempt(func() error {
+			failed, err := w.applyAll()
+			if err == nil && (w.DryRun || failed) {
+				return errUndo
+			}
+			return err
+		})
+	} else {
+		_, err = w.applyAll()
+	}
+	if err != nil || w.DryRun {
 		return err
 	}
-	return t.attempt(func() error {
-		failed, err := w.applyAll()
-		if err == nil && (w.DryRun || failed) {
-			return errUndo
-		}
-		return err
-	})
+	return w.finishAudit()
 }
 
 func (w *writing) applyAll() (failed bool, err error) {
@@ -182,7 +191,11 @@ func (w *writing) apply(op Op, in input) (*row, error) {
 		return nil, err
 	}
 	if op.Verb == xospb.Operation_CREATE {
-		return w.create(op, in.values)
+		r, err := w.create(op, in.values)
+		if err == nil {
+			w.auditCreation(op, r)
+		}
+		return r, err
 	}
 	old, err := w.target(op, in.values)
 	switch {
@@ -190,6 +203,13 @@ func (w *writing) apply(op Op, in input) (*row, error) {
 		return nil, err
 	case op.Verb == xospb.Operation_UPDATE:
 		r, err := w.update(op, old, in.values)
+		if err != nil {
+			return nil, err
+		}
+		w.auditUpdate(op, old, r, in.values)
+		if old.record.GetDeleted() && !r.record.GetDeleted() {
+			err = w.removeFrom(r.key, "deletions")
+		}
 		if err != nil {
 			return nil, err
 		}

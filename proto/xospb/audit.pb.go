@@ -419,10 +419,12 @@ type DeletedRecord struct {
 	// The leaf model.
 	Model string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// The record without `data` and `resource_definition`.
-	Record        []byte  `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
-	Time          float64 `protobuf:"fixed64,3,opt,name=time,proto3" json:"time,omitempty"`
-	User          string  `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
-	Reaped        bool    `protobuf:"varint,5,opt,name=reaped,proto3" json:"reaped,omitempty"`
+	Record []byte  `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	Time   float64 `protobuf:"fixed64,3,opt,name=time,proto3" json:"time,omitempty"`
+	User   string  `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
+	Reaped bool    `protobuf:"varint,5,opt,name=reaped,proto3" json:"reaped,omitempty"`
+	// In the reply to Undelete: it stays deleted, because it or a record that it needs has been made again under its name.
+	Replaced      bool `protobuf:"varint,6,opt,name=replaced,proto3" json:"replaced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,10 +494,19 @@ func (x *DeletedRecord) GetReaped() bool {
 	return false
 }
 
+func (x *DeletedRecord) GetReplaced() bool {
+	if x != nil {
+		return x.Replaced
+	}
+	return false
+}
+
 type UndeleteRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Record        *RecordKey             `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
-	DryRun        bool                   `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Records []*RecordKey           `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	DryRun  bool                   `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Pass over those of the records that have been replaced, rather than fail.
+	SkipReplaced  bool `protobuf:"varint,3,opt,name=skip_replaced,json=skipReplaced,proto3" json:"skip_replaced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -530,9 +541,9 @@ func (*UndeleteRequest) Descriptor() ([]byte, []int) {
 	return file_audit_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *UndeleteRequest) GetRecord() *RecordKey {
+func (x *UndeleteRequest) GetRecords() []*RecordKey {
 	if x != nil {
-		return x.Record
+		return x.Records
 	}
 	return nil
 }
@@ -544,9 +555,16 @@ func (x *UndeleteRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *UndeleteRequest) GetSkipReplaced() bool {
+	if x != nil {
+		return x.SkipReplaced
+	}
+	return false
+}
+
 type UndeleteReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The records that came back, the one that was named first.
+	// Each comes after those that it links to.
 	Records       []*DeletedRecord `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -625,16 +643,18 @@ const file_audit_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\x05R\x02id\"?\n" +
 	"\vDeletedList\x120\n" +
-	"\arecords\x18\x01 \x03(\v2\x16.xoscore.DeletedRecordR\arecords\"}\n" +
+	"\arecords\x18\x01 \x03(\v2\x16.xoscore.DeletedRecordR\arecords\"\x99\x01\n" +
 	"\rDeletedRecord\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x16\n" +
 	"\x06record\x18\x02 \x01(\fR\x06record\x12\x12\n" +
 	"\x04time\x18\x03 \x01(\x01R\x04time\x12\x12\n" +
 	"\x04user\x18\x04 \x01(\tR\x04user\x12\x16\n" +
-	"\x06reaped\x18\x05 \x01(\bR\x06reaped\"V\n" +
-	"\x0fUndeleteRequest\x12*\n" +
-	"\x06record\x18\x01 \x01(\v2\x12.xoscore.RecordKeyR\x06record\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"A\n" +
+	"\x06reaped\x18\x05 \x01(\bR\x06reaped\x12\x1a\n" +
+	"\breplaced\x18\x06 \x01(\bR\breplaced\"}\n" +
+	"\x0fUndeleteRequest\x12,\n" +
+	"\arecords\x18\x01 \x03(\v2\x12.xoscore.RecordKeyR\arecords\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12#\n" +
+	"\rskip_replaced\x18\x03 \x01(\bR\fskipReplaced\"A\n" +
 	"\rUndeleteReply\x120\n" +
 	"\arecords\x18\x01 \x03(\v2\x16.xoscore.DeletedRecordR\arecords2\xbd\x01\n" +
 	"\x05Audit\x128\n" +
@@ -669,7 +689,7 @@ var file_audit_proto_goTypes = []any{
 var file_audit_proto_depIdxs = []int32{
 	2, // 0: xoscore.AuditPage.entries:type_name -> xoscore.AuditEntry
 	5, // 1: xoscore.DeletedList.records:type_name -> xoscore.DeletedRecord
-	8, // 2: xoscore.UndeleteRequest.record:type_name -> xoscore.RecordKey
+	8, // 2: xoscore.UndeleteRequest.records:type_name -> xoscore.RecordKey
 	5, // 3: xoscore.UndeleteReply.records:type_name -> xoscore.DeletedRecord
 	0, // 4: xoscore.Audit.ListEntries:input_type -> xoscore.AuditRequest
 	3, // 5: xoscore.Audit.ListDeleted:input_type -> xoscore.DeletedRequest

@@ -31,9 +31,9 @@ const (
 // Who did what, and the way back from a deletion.
 type AuditClient interface {
 	ListEntries(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (*AuditPage, error)
-	// Lists the deletions that can be undone, newest first.
+	// Lists the deleted records that can be brought back, the latest deletion first.
 	ListDeleted(ctx context.Context, in *DeletedRequest, opts ...grpc.CallOption) (*DeletedList, error)
-	// Brings back a deleted record, reaped or not, with what its deletion took along. It does all of that or nothing.
+	// Brings back deleted records, reaped or not, with what their deletion took along and what they need, in one commit.
 	Undelete(ctx context.Context, in *UndeleteRequest, opts ...grpc.CallOption) (*UndeleteReply, error)
 }
 
@@ -82,9 +82,9 @@ func (c *auditClient) Undelete(ctx context.Context, in *UndeleteRequest, opts ..
 // Who did what, and the way back from a deletion.
 type AuditServer interface {
 	ListEntries(context.Context, *AuditRequest) (*AuditPage, error)
-	// Lists the deletions that can be undone, newest first.
+	// Lists the deleted records that can be brought back, the latest deletion first.
 	ListDeleted(context.Context, *DeletedRequest) (*DeletedList, error)
-	// Brings back a deleted record, reaped or not, with what its deletion took along. It does all of that or nothing.
+	// Brings back deleted records, reaped or not, with what their deletion took along and what they need, in one commit.
 	Undelete(context.Context, *UndeleteRequest) (*UndeleteReply, error)
 	mustEmbedUnimplementedAuditServer()
 }

@@ -39,8 +39,11 @@ CREATE TABLE deletions (
     model    TEXT NOT NULL,
     name     TEXT NOT NULL,
     edits    INTEGER NOT NULL,
-    body     BYTEA
+    cleared  TEXT NOT NULL,
+    bulky    BOOLEAN NOT NULL,
+    head     BYTEA
 );
-CREATE INDEX deletions_by_time ON deletions (time, deletion);
+CREATE INDEX deletions_by_time ON deletions (time);
+CREATE INDEX deletions_by_number ON deletions (deletion);
 
 ALTER TABLE revisions ADD COLUMN note TEXT NOT NULL DEFAULT '';

@@ -33,8 +33,8 @@ CREATE TABLE audit (
     PRIMARY KEY (time, tie)
 ) WITHOUT ROWID;
 
--- The deleted records that can be brought back. Those that one deletion took share its number.
--- body is the whole record, from the moment that it is reaped.
+-- The deleted records that can be brought back. Those that one batch took share its number.
+-- cleared lists the links to the record that others lost. head is set when it is reaped; its bulk and revisions stay where they are.
 CREATE TABLE deletions (
     key      INTEGER PRIMARY KEY,
     deletion INTEGER NOT NULL,
@@ -43,8 +43,11 @@ CREATE TABLE deletions (
     model    TEXT    NOT NULL,
     name     TEXT    NOT NULL,
     edits    INTEGER NOT NULL,
-    body     BLOB
+    cleared  TEXT    NOT NULL,
+    bulky    BOOLEAN NOT NULL,
+    head     BLOB
 );
-CREATE INDEX deletions_by_time ON deletions (time, deletion);
+CREATE INDEX deletions_by_time ON deletions (time);
+CREATE INDEX deletions_by_number ON deletions (deletion);
 
 ALTER TABLE revisions ADD COLUMN note TEXT NOT NULL DEFAULT '';
