@@ -43,7 +43,7 @@ func (goal Goal) Reached(t Target) bool {
 	if goal == Reaped {
 		return t.Gone
 	}
-	return !t.Gone && (t.State() == models.StateOK || t.State() == models.StateStored)
+	return !t.Gone && (t.State == models.StateOK || t.State == models.StateStored)
 }
 
 // Until reads the targets again and again, and reports each reading, until all are at the goal at once. It fails at the
@@ -118,7 +118,11 @@ func refresh(ctx context.Context, core *coreclient.Client, targets []Target) err
 			}
 		}
 	}
-	return nil
+	g := records.NewGraph(ctx, core)
+	for i := range targets {
+		targets[i].Status = g.Status(targets[i].Record)
+	}
+	return g.Err()
 }
 
 // judge decides when a wait is over.
@@ -132,7 +136,7 @@ func (j judge) verdict(targets []Target, now time.Time) (done bool, err error) {
 	var failures []error
 	for _, t := range targets {
 		r, key := t.Record, models.KeyOf(t.Record)
-		if j.goal != Ready || t.State() != models.StateFailed {
+		if j.goal != Ready || t.State != models.StateFailed {
 			delete(j.failing, key)
 		} else if j.failing[key].IsZero() {
 			j.failing[key] = now
@@ -143,9 +147,9 @@ func (j judge) verdict(targets []Target, now time.Time) (done bool, err error) {
 		case j.goal == Reaped:
 		case t.Gone || r.GetDeleted():
 			return true, fmt.Errorf("%s has been deleted", records.Label(r))
-		case t.State() == models.StateSuspended:
+		case t.State == models.StateSuspended:
 			return true, fmt.Errorf("%s is suspended, so it will not be synced; run `xosctl resume %s`", records.Label(r), records.Ref(r))
-		case t.State() == models.StateFailed && now.Sub(j.failing[key]) >= patience && len(failures) < mostListed:
+		case t.State == models.StateFailed && now.Sub(j.failing[key]) >= patience && len(failures) < mostListed:
 			failures = append(failures, fmt.Errorf("%s failed: %s", records.Label(r), r.GetBackendStatus()))
 		}
 		done = false
@@ -160,7 +164,7 @@ func unfinished(goal Goal, targets []Target) string {
 		if goal.Reached(t) {
 			continue
 		}
-		untouched = untouched && (t.State() == models.StatePending || t.State() == models.StateDeleting && records.Reason(t.Record) == "")
+		untouched = untouched && (t.State == models.StatePending || t.State == models.StateDeleting && t.Reason == "")
 		if count++; count <= mostListed {
 			text.WriteString("\n  " + t.String())
 		}
@@ -179,5 +183,5 @@ func (t Target) String() string {
 	if t.Gone {
 		return records.Label(t.Record) + " gone"
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", records.Label(t.Record), t.State(), records.Reason(t.Record)), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", records.Label(t.Record), t.State, t.Reason), ": ")
 }

@@ -7,13 +7,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 func pod(code int32, status string) []Target {
-	return []Target{{Record: models.New(models.KubernetesServiceInstance, models.Values{
+	r := models.New(models.KubernetesServiceInstance, models.Values{
 		"id": models.Number(1), "name": models.Text("web"), "updated": models.Number(1), "enacted": models.Number(1),
 		"backend_code": models.Number(code), "backend_status": models.Text(status),
-	})}}
+	})
+	return []Target{{Record: r, Status: recordgraph.Reported(r)}}
 }
 
 func TestOnlyAFailureThatLastsEndsAWait(t *testing.T) {

@@ -32,7 +32,7 @@ func (p *Progress) Report(targets []Target) {
 	}
 	for _, t := range targets {
 		key, line := models.KeyOf(t.Record), render.Line(t.String())
-		if p.said[key] != line && (t.Gone || t.State() != models.StateStored) {
+		if p.said[key] != line && (t.Gone || t.State != models.StateStored) {
 			p.said[key] = line
 			p.screen.Linef("%s", line)
 		}
@@ -45,12 +45,12 @@ func (p *Progress) draw(targets []Target) {
 	for _, t := range targets {
 		if !p.goal.Reached(t) {
 			left++
-		} else if t.Gone || records.Reason(t.Record) == "" {
+		} else if t.Gone || t.Reason == "" {
 			continue
 		}
 		if len(lines) < p.screen.Rows-3 {
-			state := t.State()
-			rest := render.Line(strings.TrimSpace(records.Label(t.Record) + "  " + records.Reason(t.Record)))
+			state := t.State
+			rest := render.Line(strings.TrimSpace(records.Label(t.Record) + "  " + t.Reason))
 			lines = append(lines, "  "+p.screen.State(state)+strings.Repeat(" ", 10-len(state))+render.Clip(rest, room-12))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/kolla"
 	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 const stateNotApplied models.State = "NotApplied"
@@ -34,18 +35,22 @@ func bundleStatusCommand(a *app, f *bundleFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			g := records.NewGraph(cmd.Context(), a.core)
 			rows, unready := [][]string{{"TYPE", "OBJECT", "STATE", "REASON"}}, 0
 			for _, name := range target.inOrder(names) {
 				part, _ := target.part(name)
 				if !slices.Contains(types, part.Type) {
 					continue
 				}
-				for _, object := range bundleObjects(state.stored[name], part) {
+				for _, object := range bundleObjects(g.Status, state.stored[name], part) {
 					rows = append(rows, []string{string(part.Type), object.name, string(object.state), object.reason})
 					if object.state != models.StateOK {
 						unready++
 					}
 				}
+			}
+			if g.Err() != nil {
+				return g.Err()
 			}
 			a.bundleTable(rows)
 			if unready > 0 {
@@ -71,11 +76,11 @@ var (
 )
 
 // bundleObjects shares a record's status out among its objects. The record is nil if the part has not been applied.
-func bundleObjects(r models.Record, part kolla.Part) (objects []bundleObject) {
+func bundleObjects(statusOf func(models.Record) recordgraph.Status, r models.Record, part kolla.Part) (objects []bundleObject) {
 	if r == nil {
 		return []bundleObject{{name: part.Shared, state: stateNotApplied}}
 	}
-	state, status := models.StateOf(r), records.Reason(r)
+	state, status := statusOf(r).State, statusOf(r).Reason
 	definition := models.Get(r, resource.DefinitionField).Text()
 	docs, err := manifest.Parse([]byte(definition))
 	if err != nil {

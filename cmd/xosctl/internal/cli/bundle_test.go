@@ -14,6 +14,7 @@ import (
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/coreserver/coretest"
 	"github.com/xosync/xosync/pkg/kolla"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 // bundleFixture is a copy of the example bundle, and a way to run xosctl on it.
@@ -267,7 +268,7 @@ func TestBundleStatusIsSharedOutAmongObjects(t *testing.T) {
 			"resource_definition": models.Text(definition), "backend_status": models.Text(status),
 			"backend_code": models.Number(models.CodeFailed), "enacted": models.Number(1),
 		})
-		objects := bundleObjects(r, kolla.Part{})
+		objects := bundleObjects(recordgraph.Reported, r, kolla.Part{})
 		require.Len(t, objects, 2)
 		for i, object := range objects {
 			assert.Equal(t, want[i], string(object.state)+" "+object.reason, status)

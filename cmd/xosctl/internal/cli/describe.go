@@ -1,10 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,9 +21,13 @@ func init() { register(groupRead, describeCommand) }
 func describeCommand(a *app) *cobra.Command {
 	var scope records.Scope
 	var showSecrets bool
+	var output listFormat
 	cmd := &cobra.Command{
 		Use:   "describe MODEL NAME...",
 		Short: "Show a record, why it is in its state, what it depends on and what depends on it",
+		Long: `Show a record, why it is in its state, what it depends on and what depends on it.
+
+JSON gives one object for one NAME, and else a list.`,
 		Example: `  xosctl describe pod web
   xosctl describe secret/login -n shop --show-secrets`,
 		ValidArgsFunction: a.completeRecords,
@@ -37,27 +40,76 @@ func describeCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			graph := g.Snapshot()
+			defer a.warnUnreadable(g)
+			if output.json() {
+				return a.describeJSON(cmd.Context(), g, found, showSecrets)
+			}
 			for i, r := range found {
+				near := neighboursOf(g, r)
 				if g.Err() != nil {
 					break
 				}
 				if i > 0 {
 					a.out.Linef("")
 				}
-				a.describe(cmd.Context(), g, graph, r, showSecrets)
+				a.describe(cmd.Context(), g, r, near, showSecrets)
 			}
-			a.warnUnreadable(g)
 			return g.Err()
 		},
 	}
 	addScopeFlags(cmd, &scope)
 	addShowSecretsFlag(cmd, &showSecrets)
+	output.addTo(cmd)
 	return cmd
 }
 
-func (a *app) describe(ctx context.Context, g *records.Graph, graph *recordgraph.Graph, r models.Record, showSecrets bool) {
-	now, key := time.Now(), models.KeyOf(r)
+// neighbours are the records next to one, those that need attention first.
+type neighbours struct {
+	needs, neededBy []models.Record
+	missing         []string
+}
+
+func neighboursOf(g *records.Graph, r models.Record) neighbours {
+	needs, missing := recordgraph.Needs(g.Reader(), r)
+	ends := func(edges []recordgraph.Edge) (list []models.Record) {
+		for _, edge := range edges {
+			list = append(list, edge.Record)
+		}
+		return byUrgency(g, list)
+	}
+	return neighbours{ends(needs), ends(recordgraph.NeededBy(g.Reader(), r)), missing}
+}
+
+type description struct {
+	summary
+	Fields    json.RawMessage       `json:"fields"`
+	Objects   []models.ObjectResult `json:"objects"`
+	DependsOn []summary             `json:"dependsOn"`
+	Missing   []string              `json:"missing"`
+	NeededBy  []summary             `json:"neededBy"`
+}
+
+func (a *app) describeJSON(ctx context.Context, g *records.Graph, found []models.Record, showSecrets bool) error {
+	var list []description
+	for _, r := range found {
+		near := neighboursOf(g, r)
+		objects, _, _ := a.objectsOf(ctx, g, r) // The real core keeps none.
+		list = append(list, description{
+			summary: summarize(g, r), Fields: render.JSON(r, g.Status(r).State, showSecrets), Objects: append([]models.ObjectResult{}, objects...),
+			DependsOn: summaries(g, near.needs), Missing: append([]string{}, near.missing...), NeededBy: summaries(g, near.neededBy),
+		})
+	}
+	switch {
+	case g.Err() != nil:
+		return g.Err()
+	case len(list) == 1:
+		return printObject(a, list[0])
+	}
+	return printJSON(a, list)
+}
+
+func (a *app) describe(ctx context.Context, g *records.Graph, r models.Record, near neighbours, showSecrets bool) {
+	now := time.Now()
 	var head [][]string
 	add := func(title, value string) {
 		if value != "" {
@@ -67,9 +119,9 @@ func (a *app) describe(ctx context.Context, g *records.Graph, graph *recordgraph
 	add("Name", records.Name(r))
 	add("Model", r.GetLeafModelName())
 	add("ID", fmt.Sprint(r.GetId()))
-	add("Namespace", g.Namespace(r))
+	add("Namespace", strings.Join(g.Namespaces(r), ", "))
 	add("Cluster", g.Cluster(r))
-	head = append(head, []string{"State:", a.out.State(models.StateOf(r))})
+	head = append(head, []string{"State:", a.out.State(g.Status(r).State)})
 	add("Why", g.Why(r, now))
 	add("Object", r.GetBackendHandle())
 	add("Pod IP", models.Get(r, "pod_ip").Text())
@@ -82,19 +134,24 @@ func (a *app) describe(ctx context.Context, g *records.Graph, graph *recordgraph
 		fmt.Fprint(a.out, "  ", line)
 	}
 	docs, _ := manifest.Parse([]byte(models.Get(r, "resource_definition").Text())) // The status says why there are none.
-	var objects [][]string
+	var objects, needs, neededBy [][]string
 	for _, object := range manifest.Objects(docs) {
 		objects = append(objects, []string{render.Line("  " + object.GetKind() + "/" + object.GetName()), render.Line(object.GetNamespace())})
 	}
 	if !a.describeObjects(ctx, g, r) {
 		a.section("Objects", objects)
 	}
-	needs := a.neighbours(g, graph.Needs(key), now)
-	for _, missing := range graph.Missing(key) {
-		needs = append([][]string{{"  " + render.Line(missing), "Missing"}}, needs...)
+	for _, missing := range near.missing {
+		needs = append(needs, []string{"  " + render.Line(missing), "Missing"})
+	}
+	for _, other := range near.needs {
+		needs = append(needs, a.stateRow("  ", g, other, now))
+	}
+	for _, other := range near.neededBy {
+		neededBy = append(neededBy, a.stateRow("  ", g, other, now))
 	}
 	a.section("Depends on", needs)
-	a.section("Needed by", a.neighbours(g, graph.NeededBy(key), now))
+	a.section("Needed by", neededBy)
 }
 
 func moment(seconds float64, now time.Time) string {
@@ -111,22 +168,4 @@ func (a *app) section(title string, rows [][]string) {
 	if len(rows) > mostShown {
 		a.out.Linef("  and %d more", len(rows)-mostShown)
 	}
-}
-
-// neighbours returns a row for each edge, those that need attention first.
-func (a *app) neighbours(g *records.Graph, edges []recordgraph.Edge, now time.Time) (rows [][]string) {
-	edges = slices.Clone(edges)
-	slices.SortStableFunc(edges, func(a, b recordgraph.Edge) int { return byUrgency(a.Record, b.Record) })
-	for _, edge := range edges {
-		rows = append(rows, a.stateRow("  ", g, edge.Record, now))
-	}
-	return rows
-}
-
-func (a *app) stateRow(prefix string, g *records.Graph, r models.Record, now time.Time) []string {
-	return []string{prefix + render.Line(records.Label(r)), a.out.State(models.StateOf(r)), render.Line(g.Why(r, now))}
-}
-
-func byUrgency(a, b models.Record) int {
-	return cmp.Compare(slices.Index(records.States, models.StateOf(a)), slices.Index(records.States, models.StateOf(b)))
 }

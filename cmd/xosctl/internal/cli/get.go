@@ -146,7 +146,11 @@ func (c *getter) read(g *records.Graph) (list []models.Record, err error) {
 			list = append(list, found...)
 		}
 	}
-	return c.filter.Apply(g, list), g.Err()
+	list = c.filter.Apply(g, list)
+	for _, r := range list {
+		g.Status(r) // What that reads must fail here, before anything is printed.
+	}
+	return list, g.Err()
 }
 
 // print writes the records as one list, or each by itself.
@@ -162,7 +166,7 @@ func (c *getter) print(g *records.Graph, list []models.Record, each bool) error 
 		encoder.SetEscapeHTML(false)
 		objects := make([]json.RawMessage, len(list))
 		for i, r := range list {
-			if objects[i] = render.JSON(r, c.showSecrets); each {
+			if objects[i] = render.JSON(r, g.Status(r).State, c.showSecrets); each {
 				if err := encoder.Encode(objects[i]); err != nil {
 					return err
 				}
@@ -174,7 +178,7 @@ func (c *getter) print(g *records.Graph, list []models.Record, each bool) error 
 	case "yaml":
 		objects := render.List()
 		for _, r := range list {
-			objects.Content = append(objects.Content, render.YAML(r, c.showSecrets))
+			objects.Content = append(objects.Content, render.YAML(r, g.Status(r).State, c.showSecrets))
 		}
 		if !each {
 			return render.WriteYAML(c.out, objects)

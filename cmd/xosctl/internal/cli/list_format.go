@@ -29,9 +29,11 @@ func (*listFormat) Type() string     { return "format" }
 func (f *listFormat) json() bool     { return *f == "json" }
 
 // printJSON writes an empty list as [], never as null.
-func printJSON[T any](a *app, list []T) error {
+func printJSON[T any](a *app, list []T) error { return printObject(a, append([]T{}, list...)) }
+
+func printObject[T any](a *app, value T) error {
 	encoder := json.NewEncoder(a.out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(append([]T{}, list...))
+	return encoder.Encode(value)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 func init() { register(groupRead, objectsCommand) }
@@ -54,7 +55,7 @@ With no MODEL, NAME is a resource record's. It needs xoscore.`,
 }
 
 // objectsOf returns the results of a record's objects, and what their reader has to bear in mind.
-func (a *app) objectsOf(ctx context.Context, _ *records.Graph, r models.Record) (objects []models.ObjectResult, remark string, err error) {
+func (a *app) objectsOf(ctx context.Context, g *records.Graph, r models.Record) (objects []models.ObjectResult, remark string, err error) {
 	results, err := a.core.Results(ctx, r)
 	switch {
 	case err != nil:
@@ -66,7 +67,7 @@ func (a *app) objectsOf(ctx context.Context, _ *records.Graph, r models.Record) 
 	case results.Omitted > 0:
 		remark = fmt.Sprintf("There was no room for %d more objects, of which none is in more trouble than these.", results.Omitted)
 	}
-	return results.Objects, remark, nil
+	return recordgraph.ObjectsOf(g.Reader(), r, results), remark, g.Err()
 }
 
 // objectRows has a row for each object, and under it one for each of its pods and warnings.

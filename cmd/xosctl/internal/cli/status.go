@@ -12,6 +12,7 @@ import (
 	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 func init() { register(groupRead, statusCommand) }
@@ -21,60 +22,75 @@ const statusRows = 20
 
 func statusCommand(a *app) *cobra.Command {
 	var scope records.Scope
-	var all bool
+	var all, check bool
+	var output listFormat
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show everything that is not OK, and why",
+		Long: `Show everything that is not OK, and why. JSON is a list of all those records, and is empty if there are none.
+
+With --check the exit status is 1 if anything needs attention.`,
 		Example: `  xosctl status
-  xosctl status -n shop --all`,
+  xosctl status -n shop --all
+  xosctl status --check -o json`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			g, err := a.graph(cmd.Context())
 			if err != nil {
 				return err
 			}
-			list := slices.DeleteFunc(g.Within(scope, g.Everything()), g.Foreign)
-			slices.SortStableFunc(list, byUrgency)
-			troubled := slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool {
-				return models.StateOf(r) == models.StateOK || models.StateOf(r) == models.StateStored
-			})
-			shown := troubled
-			if !all {
-				shown = troubled[:min(len(troubled), statusRows)]
-			}
-			rows, now := [][]string{{"RECORD", "NAMESPACE", "STATE", "WHY"}}, time.Now()
-			for _, r := range shown {
-				rows = append(rows, slices.Insert(a.stateRow("", g, r, now), 1, cmp.Or(render.Line(g.Namespace(r)), "-")))
-			}
-			if g.Err() != nil {
-				return g.Err()
+			list := slices.DeleteFunc(g.Within(scope, g.Everything()), func(r models.Record) bool { return recordgraph.Foreign(g.Reader(), r) })
+			troubled := byUrgency(g, slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool { return g.Status(r).Settled() }))
+			if err := g.CheckScope(scope); err != nil && (check || g.Err() != nil) {
+				return err
 			}
 			a.warnUnreadable(g)
-			if len(troubled) == 0 {
-				a.out.Linef("Nothing needs attention: %s.", tally(list))
-				return nil
+			if output.json() {
+				err = printJSON(a, summaries(g, troubled))
+			} else {
+				a.printStatus(g, list, troubled, all)
 			}
-			a.out.Table(rows)
-			if len(troubled) > len(shown) {
-				a.out.Linef("and %d more, which --all lists", len(troubled)-len(shown))
+			if err = cmp.Or(g.Err(), err); err == nil && check && len(troubled)+len(g.Unreadable) > 0 {
+				return exitStatus(1)
 			}
-			a.out.Linef("\n%s. For more: xosctl describe %s", tally(list), records.Ref(troubled[0]))
-			return nil
+			return err
 		},
 	}
 	addScopeFlags(cmd, &scope)
+	output.addTo(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "list every record that is not OK, however many")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with 1 if anything needs attention")
 	return cmd
 }
 
+func (a *app) printStatus(g *records.Graph, list, troubled []models.Record, all bool) {
+	if len(troubled) == 0 {
+		a.out.Linef("Nothing needs attention: %s.", tally(g, list))
+		return
+	}
+	shown := troubled
+	if !all {
+		shown = troubled[:min(len(troubled), statusRows)]
+	}
+	rows, now := [][]string{{"RECORD", "NAMESPACE", "STATE", "WHY"}}, time.Now()
+	for _, r := range shown {
+		rows = append(rows, slices.Insert(a.stateRow("", g, r, now), 1, cmp.Or(render.Line(strings.Join(g.Namespaces(r), ",")), "-")))
+	}
+	a.out.Table(rows)
+	if len(troubled) > len(shown) {
+		a.out.Linef("and %d more, which --all lists", len(troubled)-len(shown))
+	}
+	a.out.Linef("\n%s. For more: xosctl describe %s", tally(g, list), records.Ref(troubled[0]))
+}
+
 // tally reads like "1 Failed, 12 OK".
-func tally(list []models.Record) string {
+func tally(g *records.Graph, list []models.Record) string {
 	counts := map[models.State]int{}
 	for _, r := range list {
-		counts[models.StateOf(r)]++
+		counts[g.Status(r).State]++
 	}
 	var parts []string
-	for _, state := range records.States {
+	for _, state := range recordgraph.States() {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprint(counts[state], " ", state))
 		}

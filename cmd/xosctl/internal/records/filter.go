@@ -7,16 +7,12 @@ import (
 	"strings"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
-
-// States are all the states, those that need attention first.
-var States = []models.State{
-	models.StateFailed, models.StateWaiting, models.StatePending, models.StateDeleting, models.StateSuspended, models.StateOK, models.StateStored,
-}
 
 // StateWords returns the states as a command line gives them.
 func StateWords() (words []string) {
-	for _, state := range States {
+	for _, state := range recordgraph.States() {
 		words = append(words, strings.ToLower(string(state)))
 	}
 	return words
@@ -47,10 +43,10 @@ func ParseFilter(m *models.Model, conditions, states []string) (filter Filter, e
 		if i < 0 {
 			return filter, fmt.Errorf("there is no state %q; the states are %s", word, strings.Join(StateWords(), ", "))
 		}
-		wanted = append(wanted, States[i])
+		wanted = append(wanted, recordgraph.States()[i])
 	}
 	if len(wanted) > 0 {
-		filter.conditions = append(filter.conditions, func(_ *Graph, r models.Record) bool { return slices.Contains(wanted, models.StateOf(r)) })
+		filter.conditions = append(filter.conditions, func(g *Graph, r models.Record) bool { return slices.Contains(wanted, g.Status(r).State) })
 	}
 	return filter, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/models/spelling"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 // Scope tells namesakes apart. An empty field selects all.
@@ -21,8 +22,18 @@ type Scope struct {
 // Within leaves out the records that are not in the scope.
 func (g *Graph) Within(scope Scope, list []models.Record) []models.Record {
 	return slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool {
-		return scope.Namespace != "" && g.Namespace(r) != scope.Namespace || scope.Service != "" && g.Cluster(r) != scope.Service
+		return scope.Namespace != "" && !recordgraph.InNamespace(g.Reader(), g.Leaf(r), scope.Namespace) ||
+			scope.Service != "" && g.Cluster(r) != scope.Service
 	})
+}
+
+// CheckScope fails if a read has, or if the scope names a cluster that does not exist, where nothing could be amiss.
+func (g *Graph) CheckScope(scope Scope) error {
+	if scope.Service == "" {
+		return g.err
+	}
+	_, err := g.Matches(models.KubernetesService, scope.Service, Scope{})
+	return err
 }
 
 // Named returns the records that have exactly this name, live or deleted.
@@ -34,8 +45,8 @@ func (g *Graph) Named(m *models.Model, name string) []models.Record {
 	if m.Field(field) == nil {
 		return nil
 	}
-	if !g.inBulk(m) {
-		return g.where(m, coreclient.Equal(field, name))
+	if found, ok := g.singly(m, coreclient.Equal(field, name)); ok {
+		return found
 	}
 	if g.named[m] == nil {
 		g.named[m] = map[string][]models.Record{}
@@ -121,7 +132,7 @@ func (g *Graph) places(list []models.Record) string {
 		if models.Of(r) == models.Image {
 			place += " (" + Name(r) + ")"
 		}
-		if namespace := g.Namespace(r); namespace != "" {
+		if namespace := strings.Join(g.Namespaces(r), ","); namespace != "" {
 			place += " in namespace " + namespace
 		}
 		if cluster := g.Cluster(r); cluster != "" {

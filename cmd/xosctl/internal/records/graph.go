@@ -13,7 +13,7 @@ import (
 )
 
 // singleReads is how many records of one model are asked for one by one before the whole model is read instead.
-const singleReads = 16
+const singleReads = 64
 
 // Graph is one look at a core. It remembers what it has read, so that following links costs few calls however many
 // records there are.
@@ -31,6 +31,17 @@ type Graph struct {
 	byID    map[view]models.Record
 	linking map[*models.Field]map[int32][]models.Record
 	named   map[*models.Model]map[string][]models.Record
+	answers map[question][]models.Record
+
+	heard    bool
+	presence []models.Presence
+}
+
+// question is a condition of equality that has been put to the core.
+type question struct {
+	model       *models.Model
+	field, text string
+	number      int32
 }
 
 // view is a record as one of the models of its family.
@@ -44,7 +55,7 @@ func NewGraph(ctx context.Context, core *coreclient.Client) *Graph {
 	return &Graph{
 		ctx: ctx, core: core, reads: map[*models.Model]int{}, whole: map[*models.Model][]models.Record{},
 		byID: map[view]models.Record{}, linking: map[*models.Field]map[int32][]models.Record{},
-		named: map[*models.Model]map[string][]models.Record{},
+		named: map[*models.Model]map[string][]models.Record{}, answers: map[question][]models.Record{},
 	}
 }
 
@@ -77,6 +88,18 @@ func (g *Graph) where(m *models.Model, condition *xospb.QueryElement) []models.R
 	all := append(g.list(m, coreclient.Deleted(condition)), live...)
 	slices.SortStableFunc(all, func(a, b models.Record) int { return cmp.Compare(a.GetId(), b.GetId()) })
 	return slices.CompactFunc(all, func(a, b models.Record) bool { return a.GetId() == b.GetId() })
+}
+
+// singly is where for a condition of equality, asked once. It declines when the whole model is to be read instead.
+func (g *Graph) singly(m *models.Model, condition *xospb.QueryElement) ([]models.Record, bool) {
+	q := question{m, condition.Name, condition.GetSValue(), condition.GetIValue()}
+	if _, asked := g.answers[q]; !asked {
+		if g.inBulk(m) {
+			return nil, false
+		}
+		g.answers[q] = g.where(m, condition)
+	}
+	return slices.Clone(g.answers[q]), true
 }
 
 // All returns every record of a model and of those derived from it, live or deleted, in order of id.
@@ -147,6 +170,31 @@ func (g *Graph) Leaf(r models.Record) models.Record {
 	return r
 }
 
+// leaves is Leaf for a list, which it changes. It makes one call for each model.
+func (g *Graph) leaves(list []models.Record) []models.Record {
+	unread := map[*models.Model][]int32{}
+	for _, r := range list {
+		if leaf := models.Leaf(r); leaf != models.Of(r) && g.byID[view{leaf, r.GetId()}] == nil {
+			unread[leaf] = append(unread[leaf], r.GetId())
+		}
+	}
+	for m, ids := range unread {
+		if g.err != nil || len(ids) > singleReads {
+			g.All(m)
+			continue
+		}
+		found, err := g.core.GetMany(g.ctx, m, ids)
+		g.note(err)
+		for _, r := range found {
+			g.byID[view{m, r.GetId()}] = r
+		}
+	}
+	for i, r := range list {
+		list[i] = g.Leaf(r)
+	}
+	return list
+}
+
 // Follow returns the record at the end of a chain of links, or nil if one of them is not set.
 func (g *Graph) Follow(r models.Record, links ...string) models.Record {
 	for _, link := range links {
@@ -160,8 +208,8 @@ func (g *Graph) Follow(r models.Record, links ...string) models.Record {
 
 // Linking returns the records whose link points to r, live or deleted.
 func (g *Graph) Linking(link *models.Field, r models.Record) []models.Record {
-	if !g.inBulk(link.Owner) {
-		return g.where(link.Owner, coreclient.EqualInt(link.Name, r.GetId()))
+	if found, ok := g.singly(link.Owner, coreclient.EqualInt(link.Name, r.GetId())); ok {
+		return found
 	}
 	if g.linking[link] == nil {
 		index := map[int32][]models.Record{}

@@ -3,75 +3,88 @@ package records
 import (
 	"slices"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/proto/xospb"
 )
 
-// Children returns the records that link to r, live or deleted. Deleting r deletes them.
-func (g *Graph) Children(r models.Record) (children []models.Record) {
-	for _, back := range models.Leaf(r).Backlinks {
-		for _, child := range g.Linking(back.Field, r) {
-			children = append(children, g.Leaf(child))
-		}
+// Reader returns the Graph as recordgraph reads it.
+func (g *Graph) Reader() recordgraph.Witness { return reader{g} }
+
+type reader struct{ g *Graph }
+
+func (r reader) Parent(record models.Record, link *models.Field) models.Record {
+	if parent := r.g.Follow(record, link.Name); parent != nil {
+		return r.g.Leaf(parent)
 	}
-	return children
+	return nil
 }
 
-// Cascade returns the other live records that would be deleted with the given ones.
-func (g *Graph) Cascade(roots []models.Record) []models.Record {
-	seen := map[models.Key]bool{}
-	for _, r := range roots {
-		seen[models.KeyOf(r)] = true
-	}
-	queue := slices.Clone(roots)
-	for i := 0; i < len(queue); i++ {
-		for _, child := range Live(g.Children(queue[i])) {
-			if key := models.KeyOf(child); !seen[key] {
-				seen[key], queue = true, append(queue, child)
-			}
-		}
-	}
-	return queue[len(roots):]
+func (r reader) Children(record models.Record, link *models.Field) []models.Record {
+	return r.g.leaves(r.g.Linking(link, record))
 }
 
-// trustDomain returns the record's trust domain, or nil.
-func (g *Graph) trustDomain(r models.Record) models.Record {
-	switch r = g.Leaf(r); {
-	case models.Of(r) == models.TrustDomain:
-		return r
-	case models.Of(r).Field("service_instance") != nil:
-		return g.Follow(r, "service_instance", "slice", "trust_domain")
-	case models.Of(r).Field("slice") != nil:
-		return g.Follow(r, "slice", "trust_domain")
+func (r reader) Find(m *models.Model, match recordgraph.Match) []models.Record {
+	var found []models.Record
+	switch {
+	case match.Name != "":
+		found = r.g.Named(m, match.Name)
+	case match.Field != "":
+		found = r.g.containing(m, match.Field, match.Text)
 	default:
-		return g.Follow(r, "trust_domain")
+		found = r.g.All(m)
 	}
+	return r.g.leaves(slices.DeleteFunc(found, func(record models.Record) bool { return !match.Holds(record) }))
 }
 
-// Namespace returns the name of the record's trust domain, else its option namespace, else "".
+func (r reader) Presence() []models.Presence {
+	g := r.g
+	if !g.heard && g.err == nil {
+		g.heard = true
+		g.presence, g.err = g.core.Presence(g.ctx)
+	}
+	return g.presence
+}
+
+// containing returns at least the records whose field contains the text.
+func (g *Graph) containing(m *models.Model, field, text string) []models.Record {
+	if g.err != nil || g.inBulk(m) {
+		return g.All(m)
+	}
+	condition := coreclient.Equal(field, text)
+	condition.Operator = xospb.QueryElement_CONTAINS
+	found := g.where(m, condition)
+	if coreclient.Code(g.err) != codes.PermissionDenied {
+		return found
+	}
+	// A read-only account may not search a field that can hold secrets, but may read it without them.
+	g.err = nil
+	return g.All(m)
+}
+
+// Namespace returns the namespace of those of the record's objects that name none, or "".
 func (g *Graph) Namespace(r models.Record) string {
-	if domain := g.trustDomain(r); domain != nil {
-		return models.Name(domain)
-	}
-	options, _ := models.OptionsOf(r, models.Options{})
-	return options.Namespace
+	return recordgraph.DefaultNamespace(g.Reader(), g.Leaf(r))
 }
 
-// Cluster returns the name of the KubernetesService that the record lies under, or "".
+// Namespaces returns every namespace that the record is known to have objects in.
+func (g *Graph) Namespaces(r models.Record) []string {
+	names, _ := recordgraph.Namespaces(g.Reader(), g.Leaf(r))
+	return names
+}
+
+// Cluster returns the name of the record's KubernetesService, or "".
 func (g *Graph) Cluster(r models.Record) string {
-	if models.Leaf(r) == models.KubernetesService {
-		return models.Name(r)
-	}
-	for _, owner := range []models.Record{g.Follow(r, "owner"), g.Follow(g.trustDomain(r), "owner")} {
-		if owner != nil && models.Leaf(owner) == models.KubernetesService {
-			return models.Name(owner)
-		}
+	if cluster := recordgraph.Cluster(g.Reader(), g.Leaf(r)); cluster != nil {
+		return models.Name(cluster)
 	}
 	return ""
 }
 
-// Foreign reports whether the record is of a model that xosync syncs, but lies under a Service that is no cluster.
-// No xosync will ever look at it.
-func (g *Graph) Foreign(r models.Record) bool {
-	m := models.Leaf(r)
-	return (m == models.TrustDomain || m == models.Principal || m.Is(models.KubernetesData)) && g.Cluster(r) == ""
+// Cascade returns the other live records that would be deleted with the given ones.
+func (g *Graph) Cascade(roots []models.Record) []models.Record {
+	return recordgraph.Delete(g.Reader(), roots...).Taken
 }

@@ -9,9 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
@@ -20,27 +19,10 @@ const Hidden = "(hidden)"
 
 // Value returns a field as it may be shown.
 func Value(r models.Record, field string, showSecrets bool) models.Value {
-	switch v := models.Get(r, field); {
-	case v.Text() == "":
-		return v
-	case field == "password":
-		return models.Text(Hidden)
-	case showSecrets:
-		return v
-	case field == "resource_definition":
-		return models.Text(manifest.MaskSecrets(v.Text()))
-	case field == "data" && models.Leaf(r) != models.KubernetesConfigMap:
-		keys, valid := records.Data(r)
-		if !valid {
-			return models.Text(Hidden)
-		}
-		for key := range keys {
-			keys[key] = Hidden
-		}
-		return records.DataValue(keys)
-	default:
-		return v
+	if f := models.Of(r).Field(field); f != nil && (!showSecrets || field == "password") {
+		return recordgraph.Redacted(r, f, Hidden)
 	}
+	return models.Get(r, field)
 }
 
 // Scalar returns a value as a YAML node that reads back the same.
@@ -97,17 +79,17 @@ func WriteYAML(w io.Writer, n *yaml.Node) error {
 const stateKey = "state"
 
 // YAML returns every field of the record under its name on the wire, and its state.
-func YAML(r models.Record, showSecrets bool) *yaml.Node {
+func YAML(r models.Record, state models.State, showSecrets bool) *yaml.Node {
 	n := Map()
 	for _, f := range models.Of(r).Fields {
 		n.Content = append(n.Content, Key(f.Name), Scalar(f, Value(r, f.Name, showSecrets)))
 	}
-	n.Content = append(n.Content, Key(stateKey), Key(string(models.StateOf(r))))
+	n.Content = append(n.Content, Key(stateKey), Key(string(state)))
 	return n
 }
 
 // JSON is YAML's counterpart.
-func JSON(r models.Record, showSecrets bool) json.RawMessage {
+func JSON(r models.Record, state models.State, showSecrets bool) json.RawMessage {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -121,5 +103,5 @@ func JSON(r models.Record, showSecrets bool) json.RawMessage {
 		}
 		text.WriteString(",")
 	}
-	return json.RawMessage(text.String() + strconv.Quote(stateKey) + ":" + strconv.Quote(string(models.StateOf(r))) + "}")
+	return json.RawMessage(text.String() + strconv.Quote(stateKey) + ":" + strconv.Quote(string(state)) + "}")
 }

@@ -26,7 +26,7 @@ func TestTextCannotSteerTheTerminal(t *testing.T) {
 func TestInvalidDataOfASecretIsHiddenWhole(t *testing.T) {
 	for _, data := range []string{"canary", `["canary"]`, `{"key": ["canary"]}`, `{"key": "canary"`} {
 		r := models.New(models.KubernetesSecret, models.Values{"data": models.Text(data)})
-		require.NotContains(t, string(JSON(r, false))+Sheet{}.Text(r), "canary")
+		require.NotContains(t, string(JSON(r, models.StateOK, false))+Sheet{}.Text(r), "canary")
 	}
 }
 

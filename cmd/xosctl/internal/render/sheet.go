@@ -16,6 +16,7 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
 	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
 
 // UserFields returns the fields that a user may set, the model's own before the shared bookkeeping.
@@ -97,7 +98,7 @@ func (s Sheet) writeKeys(text *strings.Builder, r models.Record, keys map[string
 		if !utf8.ValidString(value) {
 			value = strconv.Quote(value)
 		}
-		if !s.ShowSecrets && models.Leaf(r) != models.KubernetesConfigMap {
+		if !s.ShowSecrets && recordgraph.Sensitive(models.Leaf(r), models.Of(r).Field("data")) {
 			value = Hidden
 			if other, both := others[key]; both && other != keys[key] {
 				value += s.mark

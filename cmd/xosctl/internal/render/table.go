@@ -118,9 +118,10 @@ func (l Layout) Row(s Screen, g *records.Graph, r models.Record, now time.Time) 
 	for _, c := range l.columns() {
 		row = append(row, cmp.Or(strings.TrimSpace(Line(c.cell(g, r))), "-"))
 	}
-	reason := Line(records.Reason(r))
+	status := g.Status(r)
+	reason := Line(status.Reason)
 	if !l.Wide && s.Columns > 0 {
 		reason = Clip(reason, statusColumns)
 	}
-	return append(row, s.State(models.StateOf(r)), Age(r.GetCreated(), now), reason)
+	return append(row, s.State(status.State), Age(r.GetCreated(), now), reason)
 }
