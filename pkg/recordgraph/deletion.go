@@ -29,7 +29,7 @@ func Weak(link *models.Field) bool {
 }
 
 // Delete returns what the deletion of the records does to the others.
-func Delete(from Reader, roots ...models.Record) (d Deletion) {
+func Delete(from ChildReader, roots ...models.Record) (d Deletion) {
 	queue := slices.Clone(roots)
 	goes := make(map[models.Key]bool, len(roots))
 	for _, r := range roots {

@@ -10,12 +10,17 @@ import (
 // Reader finds records. It returns each as its most derived model, and lists in order of id. One whose reads can fail
 // returns nothing and keeps the error, which its owner checks before it acts on an answer.
 type Reader interface {
+	ChildReader
 	// Parent returns the live or deleted record that a link of r points to, or nil.
 	Parent(r models.Record, link *models.Field) models.Record
-	// Children returns the records whose link points to r. While r is live, it may leave out deleted ones.
-	Children(r models.Record, link *models.Field) []models.Record
 	// Find returns the live and deleted records of a model, or of one derived from it, that match.
 	Find(m *models.Model, match Match) []models.Record
+}
+
+// ChildReader is the part of a Reader that Delete needs.
+type ChildReader interface {
+	// Children returns the records whose link points to r. While r is live, it may leave out deleted ones.
+	Children(r models.Record, link *models.Field) []models.Record
 }
 
 // Match selects records. The zero Match selects all.

@@ -7,69 +7,88 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/recordgraph"
 )
-
-// creatorField is the one link that a deletion does not follow: removing a user must not remove their workloads.
-const creatorField = "creator_id"
 
 // deletion is what goes with a record.
 type deletion struct {
 	// records start with the one that was named.
 	records []key
-	// orphans are the slices that lose their creator.
-	orphans []key
+	cleared []clearedLink
 }
 
 // planDeletion finds the live records that depend on root, and refuses if one of them has to stay.
-func (w *writing) planDeletion(root *row, ifUnreferenced bool) (deletion, error) {
-	plan, seen := deletion{records: []key{root.key}}, map[key]bool{root.key: true}
-	losesAdmin := false
-	for i := 0; i < len(plan.records); i++ {
-		r, err := w.load(plan.records[i], false)
-		switch {
-		case err != nil:
-			return plan, err
-		case i > 0 && ifUnreferenced:
-			return plan, status.Errorf(codes.FailedPrecondition, "%s is in use by %s", models.Describe(root.record), models.Describe(r.record))
-		case i == 0 && r.record.GetWriteProtect():
-			return plan, status.Errorf(codes.FailedPrecondition, "%s has write_protect set", models.Describe(r.record))
-		case r.record.GetWriteProtect():
-			return plan, status.Errorf(codes.FailedPrecondition, "deleting %s would delete %s, which has write_protect set", models.Describe(root.record), models.Describe(r.record))
-		case r.model == models.User && !w.Author.Admin:
-			return plan, errNotAdmin
-		case len(r.model.Backlinks) == 0:
-			continue
-		}
-		losesAdmin = losesAdmin || r.model == models.User && isAdmin(r)
-		var (
-			field        string
-			child, state int64
-		)
-		if err := w.db.each(w.ctx, selectChildren+`WHERE parent = $1`, args{int64(r.key)}, columns{new(int64), &field, &child, &state}, func() error {
-			if field == creatorField && !ifUnreferenced {
-				plan.orphans = append(plan.orphans, key(child))
-			} else if state != stateDeleted && !seen[key(child)] {
-				plan.records, seen[key(child)] = append(plan.records, key(child)), true
-			}
-			return nil
-		}); err != nil {
-			return plan, err
+func (w *writing) planDeletion(root *row, ifUnreferenced bool) (plan deletion, err error) {
+	if root.record.GetWriteProtect() {
+		return plan, status.Errorf(codes.FailedPrecondition, "%s has write_protect set", models.Describe(root.record))
+	}
+	links := &linkReader{tx: w.tx}
+	effects := recordgraph.Delete(links, root.record)
+	if links.err != nil {
+		return plan, links.err
+	}
+	users := slices.Clip(effects.Taken)
+	for _, ref := range effects.Cleared {
+		if plan.cleared = append(plan.cleared, clearedLink{keyOf(models.Of(ref.Record), ref.Record.GetId()), ref.Link}); !ref.Record.GetDeleted() {
+			users = append(users, ref.Record)
 		}
 	}
+	if ifUnreferenced && len(users) > 0 {
+		return plan, status.Errorf(codes.FailedPrecondition, "%s is in use by %s", models.Describe(root.record), models.Describe(users[0]))
+	}
+	goes, losesAdmin := map[key]bool{}, false
+	for _, r := range append([]models.Record{root.record}, effects.Taken...) {
+		k, isUser := keyOf(models.Of(r), r.GetId()), models.Of(r) == models.User
+		switch {
+		case r.GetWriteProtect():
+			return plan, status.Errorf(codes.FailedPrecondition, "deleting %s would delete %s, which has write_protect set", models.Describe(root.record), models.Describe(r))
+		case isUser && !w.Author.Admin:
+			return plan, errNotAdmin
+		}
+		plan.records, goes[k], losesAdmin = append(plan.records, k), true, losesAdmin || isUser && isAdmin(w.rows[k])
+	}
 	if losesAdmin {
-		return plan, w.keepAnAdmin(seen)
+		return plan, w.keepAnAdmin(goes)
 	}
 	return plan, nil
 }
 
-const selectChildren = `SELECT parent, field, child, (SELECT state FROM records WHERE key = child) FROM links `
+// linkReader lets recordgraph follow links in a transaction, with one query for each parent.
+type linkReader struct {
+	tx  *tx
+	err error
+	// children are those of parent, by the name of their link.
+	parent   key
+	children map[string][]key
+}
+
+func (l *linkReader) Children(r models.Record, link *models.Field) (found []models.Record) {
+	if parent := keyOf(models.Of(r), r.GetId()); parent != l.parent && l.err == nil {
+		l.parent, l.children = parent, map[string][]key{}
+		var (
+			field string
+			child int64
+		)
+		l.err = l.tx.db.each(l.tx.ctx, `SELECT field, child FROM links WHERE parent = $1 ORDER BY field, child`, args{int64(parent)}, columns{&field, &child}, func() error {
+			l.children[field] = append(l.children[field], key(child))
+			return nil
+		})
+	}
+	for _, k := range l.children[link.Name] {
+		// Links of several models share a name.
+		if l.err != nil || k != keyOf(link.Owner, k.id()) {
+			continue
+		}
+		var child *row
+		if child, l.err = l.tx.load(k, false); child != nil {
+			found = append(found, child.record)
+		}
+	}
+	return found
+}
 
 func (w *writing) delete(plan deletion) error {
-	var cleared []clearedLink
-	for _, k := range plan.orphans {
-		cleared = append(cleared, clearedLink{k, models.Slice.Field(creatorField)})
-	}
-	if err := w.noteDeletion(plan.records, cleared); err != nil {
+	if err := w.noteDeletion(plan.records, plan.cleared); err != nil {
 		return err
 	}
 	if err := w.setOnAll(plan.records[:1], w.origin, deletedValues); err != nil {
@@ -79,7 +98,12 @@ func (w *writing) delete(plan deletion) error {
 		return err
 	}
 	w.reapable = append(w.reapable, plan.records...)
-	return w.setOnAll(plan.orphans, 0, models.Values{creatorField: {}})
+	for _, link := range plan.cleared {
+		if err := w.setOnAll([]key{link.child}, 0, models.Values{link.field.Name: {}}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var deletedValues = models.Values{"deleted": models.Flag(true), "enacted": {}, "policed": {}}

@@ -86,3 +86,19 @@ func TestLinksCannotFormACircle(t *testing.T) {
 		f.refuses(edit(first, values{"master_serviceinstance_id": idOf(first)}), codes.InvalidArgument, "lead back")
 	})
 }
+
+func TestASliceOutlivesItsDefaultImage(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		site := f.do(creation(models.Site, values{"name": text("s"), "login_base": text("s"), "abbreviated_name": text("s")}))
+		image := f.do(creation(models.Image, values{"name": text("fallback")}))
+		slice := f.do(creation(models.Slice, values{"name": text("s_web"), "site_id": idOf(site), "default_image_id": idOf(image)}))
+		unreferenced := removal(image)
+		unreferenced.IfUnreferenced = true
+		f.refuses(unreferenced, codes.FailedPrecondition, `in use by Slice "s_web"`)
+
+		f.do(removal(image))
+		require.Nil(t, f.current(image))
+		require.False(t, f.current(slice).GetDeleted())
+		require.False(t, models.Get(f.current(slice), "default_image").IsSet())
+	})
+}

@@ -104,6 +104,8 @@ func (s *Store) readPage(ctx context.Context, selection Selection) (records []mo
 	}
 }
 
+const selectChildren = `SELECT parent, field, child, (SELECT state FROM records WHERE key = child) FROM links `
+
 // AddBacklinks fills in the reverse `_ids` lists of records of one model, with the live records that point to each.
 func (s *Store) AddBacklinks(ctx context.Context, records []models.Record) error {
 	if len(records) == 0 || len(models.Of(records[0]).Backlinks) == 0 {
