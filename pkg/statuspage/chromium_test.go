@@ -129,3 +129,10 @@ func (c *chromium) click(selector string) {
 	c.t.Helper()
 	c.await(fmt.Sprintf("document.querySelector(%q).dispatchEvent(new MouseEvent('click', {bubbles: true}))", selector), "true")
 }
+
+// fill types text into a field, in place of what it holds.
+func (c *chromium) fill(selector, text string) {
+	c.t.Helper()
+	c.await(fmt.Sprintf("{const field = document.querySelector(%q); field.focus(); field.select(); document.readyState}", selector), "complete")
+	c.call("Input.insertText", fmt.Sprintf(`{"text": %q}`, text))
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/proto/xospb"
 )
 
@@ -20,12 +21,14 @@ type revision struct {
 	Number  int32
 	Time    float64
 	User    string
+	Note    string
 	Changes []change
 }
 
 // change is what one edit did to one field. With no Lines, the difference is secret or the earlier value is no longer kept.
 type change struct {
 	Field string
+	Edits []edit
 	Lines []diffLine
 }
 
@@ -45,7 +48,7 @@ func history(ctx context.Context, client *coreclient.Client, now *snapshot, of *
 	}
 	revisions := make([]revision, len(versions))
 	for i, stored := range reply.Revisions {
-		revisions[i] = revision{Number: stored.Number, Time: stored.Time, User: stored.User}
+		revisions[i] = revision{Number: stored.Number, Time: stored.Time, User: stored.User, Note: stored.Note}
 		for _, name := range stored.Fields {
 			f := of.Model.Field(name)
 			if f == nil || stored.Number == 1 {
@@ -55,12 +58,21 @@ func history(ctx context.Context, client *coreclient.Client, now *snapshot, of *
 			c := change{Field: after.Name}
 			if i+1 < len(versions) {
 				before, _ := now.show(f, versions[i+1])
-				c.Lines = compare(before, after)
+				c.Lines, c.Edits = compare(before, after), editsBetween(parts(f, versions[i+1]), parts(f, versions[i]))
 			}
 			revisions[i].Changes = append(revisions[i].Changes, c)
 		}
 	}
 	return revisions, nil
+}
+
+// parts reads a field that holds manifests or JSON, and returns nil for any other.
+func parts(f *models.Field, r models.Record) map[string]twin {
+	text, manifests := models.Get(r, f.Name).Text(), f.Name == "resource_definition"
+	if len(text) > maxShown || !manifests && f.Name != "data" && f.Name != models.OptionsField {
+		return nil
+	}
+	return partsOf(text, recordgraph.Redacted(r, f, hidden).Text(), manifests)
 }
 
 var lineClasses = map[byte]string{'-': "removed", '+': "added", '@': "gap"}

@@ -25,6 +25,9 @@ type list struct {
 	// NearRow is the record that Near names. Only its neighbours are listed.
 	NearRow *row
 
+	// Unheard are the clusters whose synchronizer is not known to be live.
+	Unheard []models.Presence
+
 	Models []*models.Model
 	Tiles  []tile
 	Rows   []*row
@@ -44,6 +47,7 @@ type tile struct {
 func listPage(r *http.Request, _ *coreclient.Client, now *snapshot) (*list, error) {
 	query := r.URL.Query()
 	page := &list{Search: query.Get("q"), Model: query.Get("model"), State: query.Get("state"), Near: query.Get("near"), Models: models.All()}
+	page.Unheard = now.witness.unheard
 	candidates := now.sorted()
 	if page.Near != "" {
 		model, id, _ := strings.Cut(page.Near, "/")

@@ -20,27 +20,36 @@ import (
 // snapshot is the records at one moment. It is never changed.
 type snapshot struct {
 	// tag is an ETag that no other snapshot has.
-	tag   string
-	rows  map[models.Key]*row
-	graph *recordgraph.Graph
+	tag     string
+	rows    map[models.Key]*row
+	graph   *recordgraph.Graph
+	witness witness
 	// sorted is worked out when a page first needs it.
 	sorted func() []*row
 }
 
-func newSnapshot(rows map[models.Key]*row) *snapshot {
+// witness is the graph, and the clusters whose synchronizer is not known to be live.
+type witness struct {
+	*recordgraph.Graph
+	unheard []models.Presence
+}
+
+func (w witness) Presence() []models.Presence { return w.unheard }
+
+func newSnapshot(rows map[models.Key]*row, unheard []models.Presence) *snapshot {
 	records := make([]models.Record, 0, len(rows))
 	for _, r := range rows {
 		records = append(records, r.record)
 	}
-	graph := recordgraph.New(records)
+	from := witness{recordgraph.New(records), unheard}
 	for key, r := range rows {
 		// A record's status can change with its neighbours.
-		if status := recordgraph.StatusOf(graph, r.record); status != r.Status {
+		if status := recordgraph.StatusOf(from, r.record); status != r.Status {
 			rows[key] = newRow(r.record, status)
 		}
 	}
 	return &snapshot{
-		tag: strconv.Quote(rand.Text()), rows: rows, graph: graph,
+		tag: strconv.Quote(rand.Text()), rows: rows, graph: from.Graph, witness: from,
 		sorted: sync.OnceValue(func() []*row { return slices.SortedFunc(maps.Values(rows), compareRows) }),
 	}
 }
@@ -71,8 +80,14 @@ func (m *mirror) close() {
 func (m *mirror) current() (*snapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	// A synchronizer falls silent without a change to any record.
+	clusters, err := m.client.Presence(m.ctx)
+	if err != nil {
+		return nil, err
+	}
+	unheard := slices.DeleteFunc(clusters, func(p models.Presence) bool { return p.Liveness == models.Live })
 	if m.feed != nil {
-		if changes, whole := m.feed.take(); whole && m.readChanges(changes) == nil {
+		if changes, whole := m.feed.take(); whole && m.readChanges(changes, unheard) == nil {
 			return m.latest, nil
 		}
 		m.feed.stop()
@@ -83,7 +98,7 @@ func (m *mirror) current() (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.readAll(); err != nil {
+	if err := m.readAll(unheard); err != nil {
 		feed.stop()
 		return nil, err
 	}
@@ -91,7 +106,7 @@ func (m *mirror) current() (*snapshot, error) {
 	return m.latest, nil
 }
 
-func (m *mirror) readAll() error {
+func (m *mirror) readAll(unheard []models.Presence) error {
 	rows := map[models.Key]*row{}
 	for _, model := range models.All() {
 		queries := []*xospb.Query{nil}
@@ -105,12 +120,12 @@ func (m *mirror) readAll() error {
 			}
 		}
 	}
-	m.latest = newSnapshot(rows)
+	m.latest = newSnapshot(rows, unheard)
 	return nil
 }
 
-func (m *mirror) readChanges(changes map[coreclient.Change]bool) error {
-	if len(changes) == 0 {
+func (m *mirror) readChanges(changes map[coreclient.Change]bool, unheard []models.Presence) error {
+	if len(changes) == 0 && slices.Equal(unheard, m.latest.witness.unheard) {
 		return nil
 	}
 	rows, ids := maps.Clone(m.latest.rows), map[*models.Model][]int32{}
@@ -123,7 +138,7 @@ func (m *mirror) readChanges(changes map[coreclient.Change]bool) error {
 			return err
 		}
 	}
-	m.latest = newSnapshot(rows)
+	m.latest = newSnapshot(rows, unheard)
 	return nil
 }
 

@@ -2,6 +2,7 @@
 //
 // It guarantees that:
 //   - the core checks the visitor's login on every request for data, and everything is read with that login;
+//   - a logout ends the session on the server, and a browser never holds more than a random name for it;
 //   - no password, and no value of a Secret, is sent to a browser, whoever is logged in;
 //   - records' text stays text: pages are escaped on the server, under a policy that allows no inline or outside code;
 //   - after a login's first request, only records that changed are read from the core.
@@ -48,18 +49,25 @@ type Connect func(ctx context.Context, username, password string) (*coreclient.C
 
 // Page is the http.Handler of the status page.
 type Page struct {
-	mux    *http.ServeMux
-	logins logins
+	mux      *http.ServeMux
+	logins   logins
+	sessions sessions
 }
 
 // New returns the page. It holds no connection until someone logs in.
 func New(connect Connect) *Page {
-	p := &Page{mux: http.NewServeMux(), logins: logins{connect: connect, open: map[loginKey]*login{}}}
+	p := &Page{mux: http.NewServeMux(), logins: logins{connect: connect, open: map[loginKey]*login{}}, sessions: newSessions()}
 	p.mux.HandleFunc("GET "+Path+"assets/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))
 	})
-	p.mux.Handle("GET "+Path+"{$}", view(&p.logins, "list.html", listPage))
-	p.mux.Handle("GET "+Path+"{model}/{id}", view(&p.logins, "record.html", recordPage))
+	p.mux.Handle("GET "+Path+"{$}", view(p, "list.html", listPage))
+	p.mux.Handle("GET "+Path+"{model}/{id}", view(p, "record.html", recordPage))
+	p.mux.Handle("GET "+Path+"audit", uncached(view(p, "audit.html", auditPage)))
+	p.mux.Handle("GET "+Path+"deleted", view(p, "deleted.html", deletedPage))
+	sameSite := http.NewCrossOriginProtection()
+	p.mux.Handle("POST "+Path+"login", sameSite.Handler(http.HandlerFunc(p.logIn)))
+	p.mux.Handle("POST "+Path+"logout", sameSite.Handler(http.HandlerFunc(p.logOut)))
+	p.mux.Handle("GET "+Path+"login", http.RedirectHandler(Path, http.StatusFound))
 	return p
 }
 
@@ -69,7 +77,8 @@ func (p *Page) Close() { p.logins.close() }
 func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Referrer-Policy", "no-referrer")
+	// With no-referrer, a browser would hide the origin of our own forms too.
+	w.Header().Set("Referrer-Policy", "same-origin")
 	w.Header().Set("Cache-Control", "no-store")
 	p.mux.ServeHTTP(w, r)
 }
@@ -83,21 +92,27 @@ type frame[T any] struct {
 // builder makes the content of one kind of page.
 type builder[T any] func(*http.Request, *coreclient.Client, *snapshot) (T, error)
 
-func view[T any](logins *logins, name string, build builder[T]) http.HandlerFunc {
+func view[T any](p *Page, name string, build builder[T]) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		username, password, given := r.BasicAuth()
+		form := loginForm{Next: r.URL.RequestURI()}
+		login, given := p.sessions.of(r)
 		if !given {
-			fail(w, "", &coreclient.Error{Code: codes.Unauthenticated})
+			form.render(w, r, http.StatusUnauthorized)
 			return
 		}
-		records, err := logins.check(r.Context(), username, password)
-		if err != nil {
-			fail(w, "", err)
+		records, err := p.logins.check(r.Context(), login.username, login.password)
+		if isRefusal(err) {
+			// Otherwise an open page would go on to use up the attempts that the core allows.
+			p.sessions.end(r)
+			form.render(w, r, http.StatusUnauthorized)
 			return
 		}
-		now, err := records.current()
+		var now *snapshot
+		if err == nil {
+			now, err = records.current()
+		}
 		if err != nil {
-			fail(w, username, err)
+			fail(w, login.username, err)
 			return
 		}
 		if r.Header.Get("If-None-Match") == now.tag {
@@ -106,27 +121,38 @@ func view[T any](logins *logins, name string, build builder[T]) http.HandlerFunc
 		}
 		content, err := build(r, records.client, now)
 		if err != nil {
-			fail(w, username, err)
+			fail(w, login.username, err)
 			return
 		}
 		w.Header().Set("ETag", now.tag)
-		render(w, http.StatusOK, name, frame[T]{username, content})
+		render(w, http.StatusOK, name, frame[T]{login.username, content})
+	}
+}
+
+// uncached is for a page that can change while no record does.
+func uncached(page http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Del("If-None-Match")
+		page.ServeHTTP(w, r)
 	}
 }
 
 type problem struct{ Title, Text string }
 
-func fail(w http.ResponseWriter, user string, err error) {
-	status, shown := http.StatusServiceUnavailable, problem{"The core does not answer", "This page will fill in when it is back."}
+func problemOf(err error) (status int, shown problem) {
 	switch coreclient.Code(err) {
 	case codes.Unauthenticated, codes.PermissionDenied:
-		w.Header().Set("WWW-Authenticate", `Basic realm="xoscore", charset="UTF-8"`)
-		status, shown = http.StatusUnauthorized, problem{"Log in", "Reload the page, and give the user name and password that you use with xosctl."}
+		return http.StatusForbidden, problem{"Not allowed", "This account may not see that."}
 	case codes.ResourceExhausted:
-		status, shown = http.StatusTooManyRequests, problem{"Too many failed logins", "Wait a minute, then reload the page."}
+		return http.StatusTooManyRequests, problem{"Too many failed logins", "There have been too many failed logins. Wait a minute, then try again."}
 	case codes.NotFound:
-		status, shown = http.StatusNotFound, problem{"No such record", "It may have been deleted."}
+		return http.StatusNotFound, problem{"No such record", "It may have been deleted."}
 	}
+	return http.StatusServiceUnavailable, problem{"The core does not answer", "The core or its database does not answer just now."}
+}
+
+func fail(w http.ResponseWriter, user string, err error) {
+	status, shown := problemOf(err)
 	render(w, status, "problem.html", frame[problem]{user, shown})
 }
 

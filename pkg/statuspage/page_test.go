@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,10 +30,14 @@ type site struct {
 	t      testing.TB
 	server *httptest.Server
 	page   *statuspage.Page
+	// ahead is how far the core's clock is set forward.
+	ahead atomic.Int64
 }
 
 func start(t testing.TB) *site {
-	s := &site{Core: coretest.Start(t), t: t}
+	s := &site{t: t}
+	now := func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
+	s.Core = coretest.StartWith(t, coretest.Options{Store: store.Options{Now: now}})
 	s.page = statuspage.New(s.Server.Connect)
 	s.server = httptest.NewServer(s.page)
 	t.Cleanup(s.server.Close)
@@ -158,7 +163,7 @@ func (s *site) fill(n int) {
 func TestAccess(t *testing.T) {
 	s := start(t)
 	reader := s.AddUser("reader@example.org", store.ReadOnly)
-	for _, path := range []string{"", "Site/1"} {
+	for _, path := range []string{"", "Site/1", "audit", "deleted"} {
 		response, body := s.fetch(coreclient.Config{}, http.MethodGet, path, "")
 		assert.Equal(t, http.StatusUnauthorized, response.StatusCode)
 		assert.Contains(t, response.Header.Get("WWW-Authenticate"), "Basic")
@@ -224,14 +229,14 @@ func TestARecordShowsItsCauseAndHistory(t *testing.T) {
 	assert.Contains(t, pod, "waiting for its volumes")
 	assert.Contains(t, pod, "Failed ConfigMap settings : exceeded quota")
 	assert.Contains(t, pod, "image nginx:1.27")
-	assert.Regexp(t, `Revision 2 by admin@opencord.org , \S+ data -mode: test &#43;mode: live Created`, s.text("KubernetesConfigMap/1"))
+	assert.Regexp(t, `Revision 2 by admin@opencord.org , \S+ data changed mode -mode: test &#43;mode: live Created`, s.text("KubernetesConfigMap/1"))
 	assert.Contains(t, s.text("KubernetesResourceInstance/2"), "Missing KubernetesResourceInstance/db")
 }
 
 func TestNoSecretReachesAnAdmin(t *testing.T) {
 	s := start(t)
 	s.shop()
-	definition := "apiVersion: v1\nkind: Secret\nmetadata: {name: shown}\nstringData: {key: canary-%d}\n"
+	definition := "apiVersion: v1\nkind: Secret\nmetadata: {name: shown}\nstringData: {key: canary-%d}\n---\n# kind: Secret\n# stringData:\n#   old: canary\n"
 	secret := s.create(models.KubernetesSecret, fields{"name": "keys", "trust_domain": "1", "data": `{"api-key": "canary00"}`})
 	resource := s.create(models.KubernetesResourceInstance, fields{"name": "app", "owner": "1", "resource_definition": fmt.Sprintf(definition, 1)})
 	for _, data := range []string{`canary`, `{"a": {"canary": 1}}`, `["canary"]`, `{"api-key": "canary11"}`} {
@@ -244,11 +249,11 @@ func TestNoSecretReachesAnAdmin(t *testing.T) {
 	s.AddUser("reader@example.org", store.ReadOnly)
 	s.do(coreclient.Op{Verb: coreclient.Update, Record: record(models.User, fields{"id": "2", "password": "canary password"})})
 
-	paths := []string{"", "KubernetesData/2", "ServiceInstance/2"}
+	paths := []string{"", "audit", "deleted", "KubernetesData/2", "ServiceInstance/2"}
 	for _, link := range regexp.MustCompile(`href="/status/(\w+/\d+)"`).FindAllStringSubmatch(s.get(""), -1) {
 		paths = append(paths, link[1])
 	}
-	require.Len(t, paths, 3+13)
+	require.Len(t, paths, 5+13)
 	for _, path := range paths {
 		assert.NotContains(t, s.get(path), "canary", path)
 	}

@@ -18,6 +18,7 @@ const maxCauses = 10
 var meanings = map[models.State]string{
 	models.StateOK:        "The latest edit is applied, and its objects are ready.",
 	models.StateFailed:    "The latest edit failed.",
+	models.StateUnknown:   "Its synchronizer is not heard, so nobody is watching its objects. Check that xosync is running.",
 	models.StateWaiting:   "The latest edit is under way.",
 	models.StatePending:   "No synchronizer has reported on the latest edit yet. If this lasts, check that xosync is running.",
 	models.StateSuspended: "Synchronizers leave this record alone until it is resumed.",
@@ -29,9 +30,11 @@ type detail struct {
 	*row
 	Meaning string
 	// Causes are the records that this one needs, directly or not, and that are not OK.
-	Causes  []*row
-	Missing []string
-	Drawing drawing
+	Causes   []*row
+	Missing  []string
+	Drawing  drawing
+	Objects  objectList
+	AuditURL string
 
 	Fields, Bookkeeping []field
 	History             []revision
@@ -52,6 +55,7 @@ func recordPage(r *http.Request, client *coreclient.Client, now *snapshot) (*det
 	page := &detail{
 		row: found, Meaning: meanings[found.State], Causes: now.causes(found),
 		Missing: now.graph.Missing(found.key()), Drawing: draw(now, found),
+		AuditURL: auditURL(found.Model, models.Name(found.record)),
 	}
 	for _, f := range found.Model.Fields {
 		if shown, set := now.show(f, whole[0]); set && isBookkeeping(f) {
@@ -59,6 +63,9 @@ func recordPage(r *http.Request, client *coreclient.Client, now *snapshot) (*det
 		} else if set {
 			page.Fields = append(page.Fields, shown)
 		}
+	}
+	if page.Objects, err = objectsOf(r.Context(), client, now, whole[0]); err != nil {
+		return nil, err
 	}
 	page.History, err = history(r.Context(), client, now, found)
 	return page, err
