@@ -5,7 +5,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -34,7 +33,9 @@ type Cluster struct {
 	// discovering is held while the catalog is fetched.
 	discovering sync.Mutex
 	catalog     atomic.Pointer[Catalog]
-	down        atomic.Pointer[UnreachableError]
+	// pings is free of the cap on calls, since a backlog of our own says nothing about the server.
+	pings rest.Interface
+	down  atomic.Pointer[error]
 }
 
 // UnreachableError says that the API server does not answer.
@@ -62,43 +63,13 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}
+	config.RateLimiter, config.QPS = nil, -1
+	uncapped, err := discovery.NewDiscoveryClientForConfigAndClient(config, client)
+	if err != nil {
+		return nil, err
+	}
+	c.pings = uncapped.RESTClient()
 	return c, nil
-}
-
-// Down returns an *UnreachableError if the last Ping failed.
-func (c *Cluster) Down() error {
-	if err := c.down.Load(); err != nil {
-		return err
-	}
-	return nil
-}
-
-// Ping asks whether the API server answers and accepts our credentials.
-func (c *Cluster) Ping(ctx context.Context) error {
-	err := c.get(ctx, "/version")
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil:
-		c.down.Store(&UnreachableError{err})
-	default:
-		c.down.Store(nil)
-	}
-	return c.Down()
-}
-
-// Ready fails unless the API server has finished starting. Until then it may deny knowledge of kinds and objects that it has.
-func (c *Cluster) Ready(ctx context.Context) error {
-	if err := c.get(ctx, "/readyz"); err != nil {
-		return fmt.Errorf("the API server is not ready: %w", err)
-	}
-	return nil
-}
-
-func (c *Cluster) get(ctx context.Context, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-	defer cancel()
-	return c.discovery.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error()
 }
 
 // Monitor pings until ctx ends, and calls changed with the error when the cluster is lost, and with nil when it is back.

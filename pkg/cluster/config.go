@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with auth-provider: oidc
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -16,11 +17,19 @@ import (
 // LoadConfig reads the named kubeconfig, else those in $KUBECONFIG, else the pod's own credentials. It also returns the
 // default namespace. Unlike kubectl it never falls back on ~/.kube/config: a daemon must be told which cluster to change.
 func LoadConfig(path string) (config *rest.Config, namespace string, err error) {
+	return load(loadingRules(path))
+}
+
+func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = path, nil
 	if len(rules.Precedence) == 1 && rules.Precedence[0] == clientcmd.RecommendedHomeFile && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
 		rules.Precedence = nil
 	}
+	return rules
+}
+
+func load(rules *clientcmd.ClientConfigLoadingRules) (config *rest.Config, namespace string, err error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
 	config, err = loader.ClientConfig()
 	switch {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"net/http"
 	"os"
 	"time"
 
@@ -32,9 +33,10 @@ type Lease struct {
 // Lead runs work whenever this process holds the lease, with a context that ends when the lease is lost.
 // It returns when ctx ends or work fails, and gives the lease up once work has returned.
 func (l Lease) Lead(ctx context.Context, work func(context.Context) error) error {
-	// The lease has a client of its own, so that a cap on calls cannot starve it.
+	// The lease has a client of its own, so that a cap on calls cannot starve it. See also YieldToLease.
 	config := rest.CopyConfig(l.Config)
 	config.RateLimiter, config.QPS, config.Timeout = nil, -1, renewDeadline/2
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return leaseMarker{next} })
 	client, err := coordination.NewForConfig(config)
 	if err != nil {
 		return err

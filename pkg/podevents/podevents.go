@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net"
-	"strings"
 	"sync"
 	"time"
 
@@ -88,30 +87,31 @@ type Publisher struct {
 // ParseBrokers reads servers as librdkafka's users write them: HOST[:PORT], perhaps after PLAINTEXT://, and perhaps
 // several with commas. It returns one for each entry.
 func ParseBrokers(servers []string) (brokers []string, err error) {
-	for server := range strings.SplitSeq(strings.Join(servers, ","), ",") {
-		server = strings.TrimSpace(server)
-		if scheme, rest, found := strings.Cut(server, "://"); found {
-			if !strings.EqualFold(scheme, "plaintext") {
-				return nil, fmt.Errorf("a Kafka broker cannot be reached by %s://, because xosync speaks neither TLS nor SASL to Kafka", scheme)
-			}
-			server = rest
-		}
-		if server != "" {
-			brokers = append(brokers, server)
-		}
+	var security Security
+	if brokers, err = security.Resolve(servers); err == nil && security.TLS {
+		return nil, errors.New("a Kafka broker with TLS needs Security.Resolve")
 	}
-	return brokers, nil
+	return brokers, err
 }
 
-// New returns a publisher, without waiting for a broker. The default port is 9092.
+// New returns a publisher for brokers that need neither TLS nor a login.
 func New(brokers []string, log *zap.Logger) (*Publisher, error) {
-	options := []kgo.Opt{
+	return NewSecure(brokers, Security{}, log)
+}
+
+// NewSecure returns a publisher, without waiting for a broker. The default port is 9092.
+func NewSecure(brokers []string, security Security, log *zap.Logger) (*Publisher, error) {
+	options, err := security.options()
+	if err != nil {
+		return nil, err
+	}
+	options = append(options,
 		kgo.SeedBrokers(brokers...), kgo.ClientID("xosync"), kgo.DefaultProduceTopic(Topic), kgo.AllowAutoTopicCreation(),
 		// This is librdkafka's choice of partition, so a pod's events stay in order across a swap with the Python synchronizer.
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(kgo.SaramaHasher(crc32.ChecksumIEEE))),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MaxBufferedRecords(maxBuffered), kgo.MetadataMinAge(time.Second),
 		kgo.WithHooks(&outageLog{log: log, down: map[string]bool{}}),
-	}
+	)
 	client, err := kgo.NewClient(options...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the Kafka brokers %v: %w", brokers, err)

@@ -52,7 +52,9 @@ func TestReadsBrokersAsPeopleWriteThem(t *testing.T) {
 	assert.Equal(t, []string{"a", "b:1", "c:2", "[::1]"}, brokers)
 
 	_, err = ParseBrokers([]string{"SASL_SSL://c:2"})
-	assert.ErrorContains(t, err, "neither TLS nor SASL")
+	assert.ErrorContains(t, err, "needs --kafka-sasl")
+	_, err = ParseBrokers([]string{"SSL://c:2"})
+	assert.ErrorContains(t, err, "with TLS")
 	_, err = New([]string{"c:port"}, zap.NewNop())
 	assert.ErrorContains(t, err, "cannot use the Kafka brokers [c:port]")
 }

@@ -21,8 +21,9 @@ type Options struct {
 	Selector   string
 	// Collect says whether unused records are removed: "true", "false", or "auto" for where that is safe.
 	Collect string
-	// KafkaBrokers are as podevents.ParseBrokers reads them. With none there are no events.
-	KafkaBrokers []string
+	// KafkaBrokers are as KafkaSecurity resolves them. With none there are no events.
+	KafkaBrokers  []string
+	KafkaSecurity podevents.Security
 }
 
 // AddFlags binds the options, with their defaults.
@@ -33,6 +34,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Collect, "pull-collect", "auto", "remove pulled slices, images, principals and trust domains that nothing uses: true, false, or auto for xoscore only")
 	flags.Lookup("pull-collect").NoOptDefVal = "true"
 	flags.StringSliceVar(&o.KafkaBrokers, "kafka-brokers", nil, "Kafka `servers` for pod events, as HOST[:PORT]")
+	o.KafkaSecurity.AddFlags(flags)
 }
 
 // Check names the first option that is wrong. New does so too, but may come long after the start.
@@ -43,7 +45,7 @@ func (o Options) Check() error {
 
 // parse checks the options, leaves one broker in each entry, and returns the selector.
 func (o *Options) parse() (selector labels.Selector, err error) {
-	if o.KafkaBrokers, err = podevents.ParseBrokers(o.KafkaBrokers); err != nil {
+	if o.KafkaBrokers, err = o.KafkaSecurity.Resolve(o.KafkaBrokers); err != nil {
 		return nil, err
 	}
 	if o.Interval < 0 {

@@ -91,7 +91,7 @@ func New(config Config) (*Step, error) {
 		return nil, err
 	}
 	if len(config.KafkaBrokers) > 0 {
-		publisher, err := podevents.New(config.KafkaBrokers, config.Log)
+		publisher, err := podevents.NewSecure(config.KafkaBrokers, config.KafkaSecurity, config.Log)
 		if err != nil {
 			return nil, err
 		}
