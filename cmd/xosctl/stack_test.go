@@ -51,7 +51,7 @@ func runClusterScripts(t *testing.T, s *stack, kind string) {
 			env.Setenv("NS", strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")+"-"+kind)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"until": until},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"until": until, "kubelet": kubelet},
 	})
 }
 

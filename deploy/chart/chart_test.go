@@ -85,7 +85,7 @@ func TestInstall(t *testing.T) {
 		"volume": {
 			values:  "logFormat=console",
 			objects: "deployment.apps/demo deployment.apps/demo-core persistentvolumeclaim/demo-core secret/demo-auth secret/demo-sync secret/demo-tls",
-			may:     []string{"create namespaces", "watch pods -A", "patch deployments.apps -n default", "update leases -n volume"},
+			may:     []string{"create namespaces", "watch pods -A", "patch deployments.apps -n default", "update leases -n volume", "get pods --subresource=log -A", "list events -A"},
 			mayNot: []string{
 				"create clusterrolebindings", "create roles -n default", "impersonate serviceaccounts", "list nodes",
 				"update leases -n default", "create pods --subresource=exec",
@@ -94,11 +94,11 @@ func TestInstall(t *testing.T) {
 		"postgres": {
 			values: "xoscore.replicas=2,xoscore.postgres.existingSecret=db,xoscore.encryption.existingSecret=key," +
 				"xoscore.synchronizer.existingSecret=sync,xoscore.tls.existingSecret=tls,auth.existingSecret=login,image.pullSecrets={pull},xoscore.nodeSelector.disk=ssd," +
-				"xosync.requireServiceAccount=true,rbac.impersonate=true,rbac.listEverything=true," +
+				"xosync.logsAndEvents=false,xosync.requireServiceAccount=true,rbac.impersonate=true,rbac.listEverything=true," +
 				"rbac.extraRules[0].apiGroups={apiextensions.k8s.io},rbac.extraRules[0].resources={*},rbac.extraRules[0].verbs={create}",
 			objects: "deployment.apps/demo deployment.apps/demo-core",
 			may:     []string{"impersonate serviceaccounts", "list podtemplates -A", "create customresourcedefinitions"},
-			mayNot:  []string{"delete customresourcedefinitions"},
+			mayNot:  []string{"delete customresourcedefinitions", "get pods --subresource=log"},
 		},
 		"beside": {
 			values: "existingCore.address=xos-core:50051,existingCore.caConfigMap=ca-certificates,existingCore.serverName=xos-core," +

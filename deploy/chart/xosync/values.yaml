@@ -34,6 +34,8 @@ xosync:
   namespaces: []
   # Refuse records that name no ServiceAccount to be applied as. Needs rbac.impersonate.
   requireServiceAccount: false
+  # Answer `xosctl logs` and `xosctl events`, and grant the rights for that. Every account of the core may ask.
+  logsAndEvents: true
   # Kafka brokers (host:port) for pod events.
   kafkaBrokers: []
   extraArgs: []

@@ -48,6 +48,9 @@ With --check the exit status is 1 if anything needs attention.`,
 			if output.json() {
 				err = printJSON(a, summaries(g, troubled))
 			} else {
+				unheard := unheardClusters(g, list)
+				a.noteDoubts(cmd.Context(), unheard)
+				a.printSilences(unheard)
 				a.printStatus(g, list, troubled, all)
 			}
 			if err = cmp.Or(g.Err(), err); err == nil && check && len(troubled)+len(g.Unreadable) > 0 {

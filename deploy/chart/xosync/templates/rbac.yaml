@@ -39,6 +39,14 @@
 - apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+{{- if .Values.xosync.logsAndEvents }}
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
+{{- end }}
 {{- if .Values.rbac.impersonate }}
 - apiGroups: [""]
   resources: [serviceaccounts]

@@ -42,6 +42,9 @@ spec:
             {{- if $core.plaintext }}
             - --plaintext
             {{- end }}
+            {{- if not $values.logsAndEvents }}
+            - --logs-and-events=false
+            {{- end }}
             {{- with $values.service }}
             - {{ printf "--service=%s" . | quote }}
             {{- end }}
