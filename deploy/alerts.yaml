@@ -27,6 +27,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: xosync cannot reach the Kubernetes API. Its log says why.
+      - alert: XosyncClusterBarred
+        expr: xosync_cluster_barred == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: xosync has reached another cluster than its own, or one that was emptied or restored, and changes nothing. `xosctl status` says what to do.
+      - alert: XosyncMassDeleteHeld
+        expr: xosync_held_deletions > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "xosync holds the deletion of {{ $value }} records, by default for ten minutes. `xosctl undelete --all` brings them back, and `xosctl confirm` lets them go."
       - alert: XosyncRecordsFailing
         expr: sum by (namespace, model) (xosync_records{state="failed"}) > 0
         for: 15m

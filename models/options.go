@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,8 @@ type Options struct {
 	GracePeriodSeconds *int64 `json:"grace_period_seconds,omitempty"`
 	// ServiceAccount, as NAME or NAMESPACE/NAME, is the identity that the objects are written as.
 	ServiceAccount string `json:"service_account,omitempty"`
+	// DeleteHoldSeconds, on a KubernetesService, is how long a mass delete is held. -1 holds it until it is confirmed.
+	DeleteHoldSeconds *int32 `json:"delete_hold_seconds,omitempty"`
 	// Heal asks for pods to be replaced.
 	Heal *Heal `json:"heal,omitempty"`
 }
@@ -65,18 +68,34 @@ var optionNames = func() (names []string) {
 	return names
 }()
 
-// OptionsOf reads the record's options over the given defaults, of which DependsOn and Heal are not inherited.
+var namesAnOption = regexp.MustCompile(`\b(` + strings.Join(optionNames, "|") + `)\W{0,3}[:=]`)
+
+// CheckClusterOptions refuses a KubernetesService whose options cannot be read, since that would fail all of its
+// records. Any other record passes: its options concern it alone, and its status reports them.
+func CheckClusterOptions(r Record) error {
+	if Leaf(r) != KubernetesService {
+		return nil
+	}
+	_, err := OptionsOf(r, Options{})
+	return err
+}
+
+// OptionsOf reads the record's options over the given defaults, of which DependsOn, Heal and DeleteHoldSeconds are not inherited.
 //
 // Other XOS services keep their own data in the same field, so text that does not open with a brace and keys that are
 // not ours are passed over. Broken JSON, and a key that is nearly one of ours, are errors.
 func OptionsOf(r Record, defaults Options) (Options, error) {
 	options := defaults
-	options.DependsOn, options.Heal = nil, nil
+	options.DependsOn, options.Heal, options.DeleteHoldSeconds = nil, nil, nil
 	if options.GracePeriodSeconds != nil {
 		options.GracePeriodSeconds = new(*options.GracePeriodSeconds) // decoding writes through the pointer
 	}
 	text := optionsText(r)
 	if !strings.HasPrefix(text, "{") {
+		// Passing this over would change the defaults of every record in the cluster.
+		if Leaf(r) == KubernetesService && namesAnOption.MatchString(text) {
+			return Options{}, fmt.Errorf(`%s: options must be a JSON object, such as {"drift": "ignore"}`, OptionsField)
+		}
 		return options, nil
 	}
 	if err := decodeOptions(text, &options); err != nil {
@@ -120,6 +139,8 @@ func decodeOptions(text string, options *Options) error {
 		return fmt.Errorf("option drift must be repair, report or ignore, not %q", options.Drift)
 	case options.GracePeriodSeconds != nil && *options.GracePeriodSeconds < 0:
 		return errors.New("option grace_period_seconds cannot be negative")
+	case options.DeleteHoldSeconds != nil && *options.DeleteHoldSeconds < -1:
+		return errors.New("option delete_hold_seconds must be a number of seconds, or -1 to hold until confirmed")
 	case options.Heal != nil && (options.Heal.ID == "" || len(options.Heal.ID) > MaxHealID):
 		return fmt.Errorf("option heal needs an id of 1 to %d characters", MaxHealID)
 	}

@@ -31,6 +31,10 @@ type Register struct {
 	Healed  string `json:"healed,omitempty"`
 	// Results is the digest of the results that xoscore keeps beside the record.
 	Results string `json:"results,omitempty"`
+	// Namespace is the default that a resource record was first applied with, which its objects keep.
+	Namespace string `json:"ns,omitempty"`
+	// Held is set from when the record's deletion is held until it is reaped or applied again.
+	Held Hold `json:"held,omitzero"`
 	// Pod is the UID of the pod that the record stands for, as the pull step last saw it.
 	Pod string `json:"pod,omitempty"`
 	// Pulled says that the pull step made the record.

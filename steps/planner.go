@@ -37,7 +37,12 @@ func (s objectStep[R]) Plan(view *scheduler.View, record models.Record) schedule
 	}
 	p := &planner{View: view, record: record, plan: scheduler.Plan{Home: home}, work: &objectWork{config: s.config}}
 	p.plan.Work = p.work
-	err := p.readOptions()
+	defaults, err := models.OptionsOf(view.Service(), models.Options{})
+	if err != nil && !view.Service().GetDeleted() {
+		// Without its defaults not even a deletion is safe. The plan has no digest, so that their mending is no edit.
+		return scheduler.Plan{Home: home, Opaque: true, Work: scheduler.Verdict(scheduler.Invalid(fmt.Errorf("%s: %w", models.Describe(view.Service()), err)))}
+	}
+	err = p.readOptions(defaults)
 	if home != view.Service().GetId() {
 		return p.plan
 	}
@@ -50,9 +55,10 @@ func (s objectStep[R]) Plan(view *scheduler.View, record models.Record) schedule
 		err = p.chooseAccount()
 	}
 	if err != nil {
-		// What it holds stays as it is until the record makes sense again.
-		p.work.invalid, p.work.objects, p.plan.Opaque = err, nil, true
-		p.plan.Needs, p.plan.Awaits, p.plan.Blocked, p.digest = nil, nil, "", []string{err.Error()}
+		// What it holds stays as it is until the record makes sense again. The cause may be a flag or another record,
+		// so there is no digest either, whose return would count as an edit.
+		p.work.invalid, p.work.objects = err, nil
+		return scheduler.Plan{Home: home, Opaque: true, Work: p.work}
 	}
 	for _, object := range p.work.objects {
 		p.plan.Claims = append(p.plan.Claims, object.Claims()...)
@@ -68,6 +74,8 @@ type planner struct {
 	record models.Record
 	// namespace is that of the objects which name none.
 	namespace string
+	// placement is nil for a record that has a trust domain.
+	placement *placement
 
 	plan scheduler.Plan
 	work *objectWork
@@ -75,15 +83,14 @@ type planner struct {
 	digest []string
 }
 
-func (p *planner) readOptions() error {
-	defaults, err := models.OptionsOf(p.Service(), models.Options{})
-	if err != nil {
-		return fmt.Errorf("%s: %w", models.Describe(p.Service()), err)
-	}
+func (p *planner) readOptions(defaults models.Options) (err error) {
 	if p.work.options, err = models.OptionsOf(p.record, defaults); err != nil {
 		p.work.options = defaults // for its deletion, which no edit can help any more
 	}
 	p.namespace = cmp.Or(p.work.options.Namespace, p.work.config.Namespace)
+	if models.Of(p.record) == models.KubernetesResourceInstance {
+		p.place(defaults)
+	}
 	return err
 }
 
@@ -111,6 +118,9 @@ func (p *planner) enterDomainOf(record models.Record) error {
 
 // add wants an object.
 func (p *planner) add(u *unstructured.Unstructured) (*applier.Object, error) {
+	if p.placement != nil {
+		p.placement.note(u)
+	}
 	object, err := applier.NewObject(u, p.namespace)
 	if err == nil {
 		p.work.objects = append(p.work.objects, object)

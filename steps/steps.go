@@ -19,6 +19,8 @@ type Config struct {
 	Applier *applier.Applier
 	// Namespace is for objects that name none, where no option does either.
 	Namespace string
+	// Namespaces, if any, are the only ones that xosync looks into.
+	Namespaces []string
 	// Takeover adopts the objects of the records that the Python synchronizer has worked on.
 	Takeover bool
 	// RequireAccount refuses a record that has no service_account option.

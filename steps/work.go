@@ -11,7 +11,7 @@ import (
 	"github.com/xosync/xosync/pkg/scheduler"
 )
 
-// notesRoom is what backend_register's 1,024 characters leave for the applier's notes and the account.
+// notesRoom is what backend_register's 1,024 characters leave for the applier's notes, the account and the namespace.
 const notesRoom = 680
 
 // objectWork hands a record's objects to the applier, and turns its report into a verdict.
@@ -78,7 +78,7 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 	}
 	request := applier.Request{
 		Owner: markOf(record), Revision: models.Revision(record), Edited: !models.Enacted(record), Again: register.Judged != 0,
-		Room: notesRoom - len(register.Account),
+		Room: notesRoom - len(register.Account) - len(register.Namespace),
 		Policy: applier.Policy{
 			Drift: driftModes[options.Drift], Adopt: options.Adopt, Takeover: register.Takeover, Recreate: options.Recreate,
 			DeleteClaims: options.DeleteClaims, GracePeriod: options.GracePeriodSeconds,

@@ -30,6 +30,7 @@ func BenchmarkPrune(b *testing.B) {
 
 func measurePrune(b *testing.B, size int) {
 	w := newWorld(b, "xoscore", b.TempDir())
+	w.liftHold()
 	p := startXosync(b, w.env, "--pull-interval=0")
 	domain, err := w.client.Do(b.Context(), coreclient.Op{Verb: coreclient.Create, Record: w.blank(models.TrustDomain, w.namespace)})
 	require.NoError(b, err)

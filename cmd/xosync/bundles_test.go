@@ -56,6 +56,7 @@ func TestSampleBundles(t *testing.T) {
 		t.Run(group[0], func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, "xoscore", t.TempDir())
+			w.liftHold()
 			startXosync(t, w.env, "--pull-interval=0")
 			for _, bundle := range group {
 				trySamples(t, w, bundles[bundle], refused)

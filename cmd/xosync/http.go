@@ -25,6 +25,8 @@ func (d *daemon) serveHTTP() (stop func(), err error) {
 	d.gauge("xosync_leader", "1 while this replica does the work.", func(*term) bool { return true })
 	d.gauge("xosync_core_up", "1 while the leader has read the core and is connected to it.", func(t *term) bool { return t.mirror.Current() })
 	d.gauge("xosync_cluster_up", "1 while the API server answers the leader.", func(t *term) bool { return t.cluster.Down() == nil })
+	d.gauge("xosync_cluster_barred", "1 while the cluster answers, but is not the one that xosync is bound to or cannot be trusted.",
+		func(t *term) bool { return t.binding.Bar() != "" })
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -62,6 +64,8 @@ func (d *daemon) ready(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintln(w, "standing by")
 	case t == nil || !t.mirror.Current():
 		http.Error(w, "the core has not been read", http.StatusServiceUnavailable)
+	case t.binding.Bar() != "":
+		http.Error(w, "the cluster is not the one that xosync knows", http.StatusServiceUnavailable)
 	case t.cluster.Down() != nil:
 		http.Error(w, "the cluster does not answer", http.StatusServiceUnavailable)
 	default:

@@ -107,7 +107,7 @@ func TestOneCoreServesTwoClusters(t *testing.T) {
 	west := &world{}
 	west.kube, err = cluster.Connect(other.Config)
 	require.NoError(t, err)
-	west.service, err = east.client.Do(t.Context(), coreclient.Op{Verb: coreclient.Create, Record: models.New(models.KubernetesService, models.Values{"name": models.Text("west")})})
+	west.service, err = east.client.Do(t.Context(), coreclient.Op{Verb: coreclient.Create, Record: models.New(models.KubernetesService, models.Values{"name": models.Text("west"), models.OptionsField: noHold})})
 	require.NoError(t, err)
 
 	undecided := startXosync(t, east.env)

@@ -75,6 +75,8 @@ func runFiles(t *testing.T, core string, files ...string) {
 		"object": (*world).object, "note": (*world).note, "patch": (*world).patch, "remove": (*world).remove, "make": (*world).make,
 		"refused": (*world).refused, "fight": (*world).fight,
 		"edit": (*world).edit, "settle": (*world).settle, "deny": (*world).deny, "other-core": (*world).otherCore, "rivals": (*world).rivals,
+		"kubeconfig": (*world).kubeconfig, "other-cluster": (*world).otherCluster, "etcd": (*world).etcd, "many": (*world).many,
+		"unremember": (*world).unremember, "obey": (*world).obey, "hang": (*world).hang, "unhang": (*world).unhang,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			w := ts.Value("world").(*world)
@@ -121,7 +123,9 @@ type world struct {
 	records map[string]models.Record
 	xosync  process
 	// other is the core and the xosync that the script has turned away from.
-	other *world
+	other   *world
+	spare   spare
+	endHang func()
 }
 
 func newWorld(t testing.TB, kind, dir string) *world {
@@ -161,7 +165,7 @@ func (w *world) startCore() (config coreclient.Config) {
 		w.client, err = coreclient.Dial(config)
 		require.NoError(w.t, err)
 		w.t.Cleanup(func() { w.client.Close() })
-		w.service, err = w.client.Do(ctx, coreclient.Op{Verb: coreclient.Create, Record: models.New(models.KubernetesService, models.Values{"name": models.Text(w.namespace + "-cluster")})})
+		w.service, err = w.client.Do(ctx, coreclient.Op{Verb: coreclient.Create, Record: models.New(models.KubernetesService, models.Values{"name": models.Text(w.namespace + "-cluster"), models.OptionsField: noHold})})
 		require.NoError(w.t, err)
 		w.records["KubernetesService/kubernetes"] = w.service
 		return config

@@ -90,6 +90,9 @@ func (t *trial) start(ctx context.Context) (err error) {
 	if t.editor, err = newEditor(t.rig.coreAddr, t.rig.password); err != nil {
 		return err
 	}
+	if err := t.editor.setOptions(ctx, usualOptions); err != nil {
+		return err
+	}
 	if t.stranger, err = newStranger(t.rig.cluster.Config); err != nil {
 		return err
 	}

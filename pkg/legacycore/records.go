@@ -106,6 +106,13 @@ func (c *call) save(m *models.Model, r models.Record, creating bool) error {
 			return err
 		}
 	}
+	if m.Is(models.Service) && models.CheckClusterOptions(models.New(models.KubernetesService, models.Values{models.OptionsField: models.Get(r, models.OptionsField)})) != nil {
+		// The real core stores any text as options, and xoscore does so for a synchronizer.
+		if !slices.Contains(c.options["caller_kind"], "synchronizer") {
+			c.options.Set("always_update_timestamp", "1")
+		}
+		c.options.Set("caller_kind", "synchronizer")
+	}
 	err := c.forward()
 	switch status.Code(err) {
 	case codes.InvalidArgument, codes.AlreadyExists, codes.FailedPrecondition:

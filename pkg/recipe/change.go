@@ -113,6 +113,9 @@ func (p Plan) Fit(features coreclient.Features) error {
 			continue
 		}
 		stored, err := features.Storable(change.Record)
+		if err == nil && slices.Contains(change.Fields, models.OptionsField) {
+			err = models.CheckClusterOptions(change.Record)
+		}
 		if !features.Extras && change.Action == Changed && slices.Contains(change.Fields, "password") {
 			err = errors.New(unhashed + ", so a new one would be stored as plain text; delete the user and create it again")
 		}

@@ -40,8 +40,8 @@ func ServiceDomains(from Reader, service models.Record) (domains []models.Record
 	return distinct(domains)
 }
 
-// DefaultNamespace returns the namespace of those of a record's objects that name none: its trust domain's, or the one
-// that its options or its cluster's give. It is "" where that is left to xosync.
+// DefaultNamespace returns the namespace of those of a record's objects that name none: its trust domain's, the one
+// that its options give, the one that it was first applied with, or its cluster's. It is "" where that is left to xosync.
 func DefaultNamespace(from Reader, r models.Record) string {
 	if domain := Domain(from, r); domain != nil {
 		return models.Name(domain)
@@ -50,6 +50,9 @@ func DefaultNamespace(from Reader, r models.Record) string {
 	options, _ := models.OptionsOf(r, models.Options{})
 	if options.Namespace != "" || models.Leaf(r) != models.KubernetesResourceInstance {
 		return options.Namespace
+	}
+	if remembered := models.RegisterOf(r).Namespace; remembered != "" {
+		return remembered
 	}
 	if cluster := Cluster(from, r); cluster != nil {
 		options, _ = models.OptionsOf(cluster, models.Options{})

@@ -15,8 +15,10 @@ func (s *Scheduler) observe(batch mirror.Batch) {
 	defer s.mu.Unlock()
 	var edited, touched, quiet []models.Key
 	serviceEdited := false
+	s.deletions.batches++
 	for _, change := range batch.Changes {
 		n := s.track(change)
+		s.noteDeletion(change, n)
 		reshaped := reshaped(change) || mayFindHome(n, change)
 		if reshaped {
 			for _, topic := range append(mirror.Topics(change.Old), mirror.Topics(change.New)...) {
@@ -71,7 +73,7 @@ func (s *Scheduler) track(change mirror.Change) *node {
 		return nil
 	}
 	if n == nil {
-		n = &node{key: change.Key}
+		n = &node{key: change.Key, firstBatch: s.deletions.batches}
 		s.nodes[n.key] = n
 	}
 	n.record = change.New
@@ -80,7 +82,7 @@ func (s *Scheduler) track(change mirror.Change) *node {
 
 func (s *Scheduler) outdate(n *node) models.Key {
 	n.version++
-	n.failures = 0
+	n.failures, n.tier = 0, trusted
 	s.unplanned[n.key] = n
 	return n.key
 }

@@ -20,6 +20,8 @@ func newMetrics(s *Scheduler, registerer prometheus.Registerer) metrics {
 		func() float64 { return float64(s.queue.Len()) })
 	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "xosync_unreadable_records", Help: "Rows that the core cannot send."},
 		func() float64 { return float64(len(s.mirror.Unreadable())) })
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "xosync_held_deletions", Help: "Deletions that are held as part of a mass delete."},
+		func() float64 { return float64(s.heldDeletions()) })
 	if registerer != nil {
 		registerer.MustRegister(stateCollector{s})
 	}

@@ -100,7 +100,7 @@ func (s *Scheduler) ours(n *node) bool {
 }
 
 func (s *Scheduler) beingDeleted(n *node) bool {
-	return s.ours(n) && n.record.GetDeleted() && n.record.GetBackendNeedDelete() && !n.record.GetBackendNeedReap()
+	return s.ours(n) && models.Owing(n.record)
 }
 
 func (s *Scheduler) describeCycle(from models.Key) string {

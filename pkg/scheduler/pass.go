@@ -19,7 +19,7 @@ const maxRegister = 1024
 
 // Pass is one run of a record's Work.
 type Pass struct {
-	// Record is the record as the pass read it.
+	// Record is the record as the pass read it, or the version of it that is to be kept up.
 	Record models.Record
 	// Register may be changed. It is stored by Hold, and with the verdict.
 	Register models.Register
@@ -73,10 +73,21 @@ func (p *Pass) unchanged() error {
 	p.s.mu.Lock()
 	defer p.s.mu.Unlock()
 	now := p.node.record
-	if p.node.version != p.version || models.Revision(now) != models.Revision(p.Record) || models.Suspended(now) != models.Suspended(p.Record) {
+	if p.node.version != p.version || models.Revision(now) != models.Revision(p.record) || models.Suspended(now) != models.Suspended(p.record) {
 		return errChanged
 	}
 	return nil
+}
+
+// Replan has the plan made again, because it rests on notes in the register that have changed. It returns the error that
+// ends the pass.
+func (p *Pass) Replan() error {
+	p.s.mu.Lock()
+	defer p.s.mu.Unlock()
+	if p.s.nodes[p.node.key] == p.node {
+		p.s.queue.addTo(prompt, p.s.outdate(p.node))
+	}
+	return errChanged
 }
 
 // Claimant returns another live record that has the claim, or nil. The answer is as current as the last Refresh.
@@ -148,6 +159,7 @@ func (p *Pass) store(ctx context.Context, values models.Values, results []byte) 
 		return nil, p.interrupted(err)
 	}
 	p.node.unsure = false
+	p.s.crew.progress.Add(1)
 	p.stored = models.Clone(p.stored)
 	for name, v := range values {
 		models.Set(p.stored, name, v)

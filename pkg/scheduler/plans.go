@@ -105,6 +105,9 @@ func (s *Scheduler) setPlan(n *node, plan *Plan) {
 		for _, need := range slices.Concat(old.Needs, old.Awaits) {
 			s.dependants.Remove(need, n.key)
 		}
+		for _, whole := range old.Feeds {
+			s.deletedParts.Remove(whole, n.key)
+		}
 	}
 	n.plan = plan
 	s.cycles.set(n.key, plan)
@@ -118,6 +121,9 @@ func (s *Scheduler) setPlan(n *node, plan *Plan) {
 			}
 		}
 		return
+	}
+	for _, whole := range plan.Feeds {
+		s.deletedParts.Add(whole, n.key)
 	}
 	// Only deleted dependants hold up a deletion.
 	for _, need := range slices.Concat(plan.Needs, plan.Awaits) {

@@ -12,25 +12,25 @@ import (
 	"github.com/xosync/xosync/pkg/mirror"
 )
 
-// process runs one pass over a record, and arranges the next.
-func (s *Scheduler) process(ctx context.Context, key models.Key) {
-	s.mu.Lock()
-	n := s.nodes[key]
-	s.mu.Unlock()
-	if n == nil {
-		return
-	}
+// process runs one pass over a record, arranges the next, and reports whether that is a retry. The pass's work runs under
+// a context of its own, which may be cut short.
+func (s *Scheduler) process(ctx, work context.Context, n *node) (retry bool) {
 	now, ok := s.planOf(n)
 	if !ok {
-		return
+		return false
 	}
 	p := &Pass{Record: now.record, Register: models.RegisterOf(now.record), s: s, node: n, snapshot: now, stored: now.record}
 	result, settled := Result{}, true
 	if duty := s.dutyOf(p); duty != none {
-		result = s.run(ctx, p, duty)
+		if result, ok = s.admit(work, p); ok {
+			result = s.run(work, p, duty)
+		}
 		if ctx.Err() != nil {
 			// Whatever the pass says, it was cut short through no fault of the record.
-			return
+			return false
+		}
+		if work.Err() != nil && result.Code != models.CodeOK {
+			result = Result{Code: models.CodeWaiting, Status: errCutShort.Error(), Retry: true}
 		}
 		var err error
 		settled, err = s.publish(ctx, p, duty, result)
@@ -46,14 +46,15 @@ func (s *Scheduler) process(ctx context.Context, key models.Key) {
 	defer s.mu.Unlock()
 	if settled && n.settled != now.version {
 		n.settled = now.version
-		s.wakeWaiters(key)
+		s.wakeWaiters(n.key)
 	}
 	if !result.Retry {
 		n.failures = 0
-		return
+		return false
 	}
-	s.queue.AddAfter(key, backoff(n.failures, result.RetryWithin))
+	s.queue.AddAfter(n.key, backoff(n.failures, result.RetryWithin))
 	n.failures++
+	return true
 }
 
 // duty is what a pass has to do.
@@ -76,7 +77,7 @@ func (s *Scheduler) dutyOf(p *Pass) duty {
 	case !held && holder != 0 && s.mirror.Get(models.KeyFor(models.KubernetesService, holder)) != nil:
 		// It is moving here, and the xosync of its old cluster has yet to let go.
 		return none
-	case r.GetDeleted() && r.GetBackendNeedDelete() && !r.GetBackendNeedReap():
+	case models.Owing(r):
 		return remove
 	case r.GetDeleted() || models.Suspended(r):
 		return none
@@ -96,15 +97,41 @@ func (s *Scheduler) run(ctx context.Context, p *Pass, d duty) (result Result) {
 	if work == nil {
 		work = Verdict(OK(""))
 	}
-	var gates []func(*Pass) Result
+	if d == apply {
+		return s.runApply(ctx, p, work)
+	}
+	gates := []func(*Pass) Result{s.afterFed}
+	if d == remove {
+		if result, stop := s.beforeRemoval(ctx, p); stop {
+			return result
+		}
+		gates = append(gates, s.afterDependants)
+	}
+	if wait := firstWait(p, gates...); wait.Status != "" {
+		return wait
+	}
+	return work.Delete(ctx, p)
+}
+
+func (s *Scheduler) runApply(ctx context.Context, p *Pass, work Work) Result {
+	if p.plan.Prepare != nil {
+		if err := p.plan.Prepare(ctx, p); err != nil {
+			return Failed(err)
+		}
+	}
+	reshaped := p.plan.Digest != "" && p.Register.Digest != "" && p.plan.Digest != p.Register.Digest
+	if reshaped {
+		if result, stop := s.beforeLosingParts(ctx, p); stop {
+			return result
+		}
+	}
 	switch {
-	case d == remove:
-		gates = append(gates, s.afterFed, s.afterDependants)
-	case d == leave:
-		gates = append(gates, s.afterFed)
 	case models.Dirty(p.Record):
-		gates = append(gates, s.afterFed, s.afterNeeds)
-	case p.plan.Digest != "" && p.Register.Digest != "" && p.plan.Digest != p.Register.Digest:
+		if wait := firstWait(p, s.afterFed, s.afterNeeds); wait.Status != "" {
+			wait.Retry = s.upkeep(ctx, p) || wait.Retry
+			return wait
+		}
+	case reshaped:
 		// A part has changed, or an edit has dirtied nothing. The new revision shows in the record and on its objects.
 		if err := p.Confirm(ctx); err != nil {
 			return Failed(err)
@@ -114,19 +141,16 @@ func (s *Scheduler) run(ctx context.Context, p *Pass, d duty) (result Result) {
 		}
 		return Result{}
 	}
+	return s.sync(ctx, p, work)
+}
+
+func firstWait(p *Pass, gates ...func(*Pass) Result) Result {
 	for _, gate := range gates {
 		if result := gate(p); result.Status != "" {
 			return result
 		}
 	}
-	if d != apply {
-		return work.Delete(ctx, p)
-	}
-	result = work.Sync(ctx, p)
-	if p.plan.Digest != "" {
-		p.Register.Digest = p.plan.Digest
-	}
-	return result
+	return proceed
 }
 
 // interrupted wraps the error of a write to the core, and logs it unless it is routine.

@@ -22,6 +22,16 @@ type Config struct {
 	// Service names the KubernetesService to serve. If it is empty, there must be only one.
 	Service string
 	Workers int
+	// Admit, if set, is asked before each pass. Its error, which may be Barred, keeps the pass from doing any work.
+	Admit func(context.Context) error
+	// OnHold, if set, has mass deletes held, and is told of each. It must not block or call the scheduler.
+	OnHold func(message string)
+	// History, if set, returns the earlier versions of a record on xoscore, newest first.
+	History func(context.Context, models.Record) ([]models.Record, error)
+	// Patience, if not 0, is how long all workers may be stuck before others take their places.
+	Patience time.Duration
+	// Crowded, if set along with Patience, reports whether calls that hang leave the cluster no room for others.
+	Crowded func(context.Context) bool
 	Log     *zap.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
@@ -52,18 +62,28 @@ type Scheduler struct {
 	// waiters are woken once, when the record that they wait for changes or settles.
 	waiters multimap.Map[models.Key, models.Key]
 	cycles  cycles
+	// deletedParts are, for each record, the deleted ones that it was built from.
+	deletedParts multimap.Map[models.Key, models.Key]
+	deletions    deletions
+	crew         crew
 }
 
 // node is the scheduler's state for one record. Its fields are guarded by Scheduler.mu, except where noted.
 type node struct {
 	key    models.Key
 	record models.Record
+	// firstBatch is the batch of the mirror that brought the record.
+	firstBatch uint64
 	// version counts the changes to anything that the plan reads. planned and settled are the versions that the plan,
 	// and the last stored verdict, were made from.
 	version, planned, settled uint64
 	plan                      *Plan
 	topics                    []mirror.Topic
 	failures                  int
+	tier                      tier
+	suspectedAt               time.Time
+	// applied is the last version that was applied in full.
+	applied version
 	// planning is held while the plan is made.
 	planning sync.Mutex
 
@@ -73,6 +93,7 @@ type node struct {
 	waitingSince time.Time
 	// unsure says that a write may or may not have been stored, so the next must not be skipped as unchanged.
 	unsure bool
+	told   notice
 }
 
 // New returns a scheduler that does nothing until it is run.
@@ -80,6 +101,7 @@ func New(config Config) *Scheduler {
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
 	}
+	config.Workers = max(config.Workers, 1)
 	s := &Scheduler{
 		config: config, mirror: config.Mirror, steps: map[*models.Model]Step{}, queue: newQueue(config.Clock), fatal: make(chan error, 1),
 		services: services{name: config.Service, all: map[models.Key]models.Record{}},
@@ -87,7 +109,8 @@ func New(config Config) *Scheduler {
 		readers:   multimap.Map[mirror.Topic, models.Key]{},
 		claimants: multimap.Map[string, models.Key]{}, dependants: multimap.Map[models.Key, models.Key]{},
 		waiters: multimap.Map[models.Key, models.Key]{},
-		cycles:  newCycles(),
+		cycles:  newCycles(), deletedParts: multimap.Map[models.Key, models.Key]{},
+		deletions: deletions{open: map[models.Key]*deletion{}}, crew: crew{jobs: map[*job]struct{}{}},
 	}
 	for _, step := range config.Steps {
 		s.steps[step.Model()] = step
@@ -109,17 +132,17 @@ func Models(steps []Step) []*models.Model {
 // Run works until ctx ends, and returns once no pass is running. It fails only if it cannot tell which service is its own.
 func (s *Scheduler) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	var workers sync.WaitGroup
-	defer workers.Wait()
+	defer s.crew.group.Wait()
 	defer s.queue.ShutDown()
 	defer cancel()
-	for range max(s.config.Workers, 1) {
-		workers.Go(func() {
-			for key, closed := s.queue.Get(); !closed && ctx.Err() == nil; key, closed = s.queue.Get() {
-				s.process(ctx, key)
-				s.queue.Done(key)
-			}
-		})
+	for range s.config.Workers {
+		s.hire(ctx)
+	}
+	if s.config.Patience > 0 {
+		s.crew.group.Go(func() { s.supervise(ctx) })
+	}
+	if s.config.Patience > 0 && s.config.Crowded != nil {
+		s.crew.group.Go(func() { s.makeRoom(ctx) })
 	}
 	select {
 	case err := <-s.fatal:

@@ -81,6 +81,7 @@ func (s *Scheduler) chooseService(edited bool) {
 	if edited {
 		for _, n := range s.nodes {
 			s.outdate(n)
+			n.applied.plan = nil // it has the old defaults
 		}
 	}
 }

@@ -89,6 +89,10 @@ func (s *Scheduler) verdictFields(p *Pass, d duty, result Result, changed bool) 
 	case result.Applied && !models.Enacted(p.Record):
 		values["enacted"] = models.Number(models.Revision(p.Record))
 		changed = true
+		if models.DeletionConfirmed(p.Record) && p.Record.GetEnacted() == 0 {
+			// It has been brought back, and the confirmation was of that deletion alone.
+			maps.Copy(values, models.ConfirmDeletion(false))
+		}
 	case !models.Enacted(p.Record):
 		register.Judged = models.Revision(p.Record)
 	}

@@ -1,10 +1,13 @@
 // Package scheduler decides when each record is synced, and stores the verdict. It knows nothing of Kubernetes.
 //
 // Guarantees:
-//   - One pass at a time runs for a record, on a bounded pool of workers. Waiting never holds a worker.
+//   - One pass at a time runs for a record, on a bounded pool of workers. Waiting never holds a worker, and passes
+//     that hang give theirs up.
 //   - A record is passed again whenever it, or any record that its plan read, changes. Edits go before background work.
 //   - `enacted` only ever takes the revision that the pass read, so an edit made meanwhile stays dirty.
 //   - A record is applied after those that it needs, and deleted before them.
+//   - While an edit waits for those, the version before it is kept up, where that is known.
+//   - A mass delete is held, and so are the changes that it would bring to live records.
 //   - A failure, a panic included, is retried with jittered backoff, and at once after an edit.
 //   - Nothing is written to the core that it already holds, nor to a record of another KubernetesService or synchronizer.
 package scheduler
@@ -43,6 +46,8 @@ type Plan struct {
 	Opaque bool
 	// Digest, if not empty, stands for all that is to be applied. When it changes under a clean record, that is dirtied.
 	Digest string
+	// Prepare, if set, runs first in each pass over the live record. Its error ends the pass.
+	Prepare func(context.Context, *Pass) error
 	// Work carries out the plan. If it is nil, there is nothing to do and the record is OK.
 	Work Work
 }

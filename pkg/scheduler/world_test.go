@@ -60,6 +60,7 @@ type settings struct {
 	workers int
 	resync  time.Duration
 	metrics prometheus.Registerer
+	onHold  func(string)
 }
 
 // daemon is a running scheduler with its mirror.
@@ -88,7 +89,7 @@ func (w *world) startWith(set settings) *daemon {
 	}
 	records := mirror.New(config)
 	d := &daemon{failed: make(chan error, 1), Scheduler: New(Config{
-		Mirror: records, Steps: steps, Service: set.service, Workers: set.workers, Log: zap.NewNop(), Clock: w.clock, Metrics: set.metrics,
+		Mirror: records, Steps: steps, Service: set.service, Workers: set.workers, Log: zap.NewNop(), Clock: w.clock, Metrics: set.metrics, OnHold: set.onHold,
 	})}
 	// The mirror outlives the scheduler, so that a write after the end would get through.
 	mirrorLife, stopMirror := context.WithCancel(context.Background())

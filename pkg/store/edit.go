@@ -39,6 +39,9 @@ func (w *writing) create(op Op, values models.Values) (*row, error) {
 	if err := w.check(nil, r, m.Fields); err != nil {
 		return nil, err
 	}
+	if err := checkOptions(op, nil, r); err != nil {
+		return nil, err
+	}
 	id, err := w.nextID(m)
 	if err != nil {
 		return nil, err
@@ -88,6 +91,9 @@ func (w *writing) update(op Op, old *row, values models.Values) (*row, error) {
 		models.Set(r.record, "enacted", models.Value{})
 	}
 	if err := w.check(old, r, checked); err != nil {
+		return nil, err
+	}
+	if err := checkOptions(op, old, r); err != nil {
 		return nil, err
 	}
 	if r.model == models.User && isAdmin(old) && !isAdmin(r) {

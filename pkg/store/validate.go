@@ -98,6 +98,17 @@ func (w *writing) check(old, r *row, fields []*models.Field) error {
 	return w.checkClaim(old, r)
 }
 
+// checkOptions refuses a user's edit that gives a cluster options which cannot be read.
+func checkOptions(op Op, old, r *row) error {
+	if op.Synchronizer || old != nil && old.get(models.OptionsField) == r.get(models.OptionsField) {
+		return nil
+	}
+	if err := models.CheckClusterOptions(r.record); err != nil {
+		return status.Errorf(codes.InvalidArgument, "%s: %v", subject(old, r), err)
+	}
+	return nil
+}
+
 // subject names a record whose new name may itself be the fault.
 func subject(old, r *row) string {
 	if old != nil {

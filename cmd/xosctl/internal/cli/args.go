@@ -111,7 +111,7 @@ func findOne(cmd *cobra.Command, g *records.Graph, args []string, scope records.
 
 func checkLive(r models.Record) error {
 	if r.GetDeleted() {
-		return fmt.Errorf("%s is being deleted; make it again once it is gone", records.Label(r))
+		return fmt.Errorf("%s is being deleted; make it again once it is gone, or run `xosctl undelete %s`", records.Label(r), records.Ref(r))
 	}
 	return nil
 }

@@ -39,7 +39,8 @@ func deleteCommand(a *app) *cobra.Command {
 
 It lists what else would go, and asks. Where nobody answers, a deletion by name that takes other records needs --yes.
 With -f it asks only on a terminal, and only if records outside the files would go.
-A deleted record shows as Deleting until xosync has removed its objects.`,
+A deleted record shows as Deleting until xosync has removed its objects. xosync holds a mass delete for ten minutes,
+unless you have answered yes or given --yes.`,
 		Example: `  xosctl delete pod web --wait
   xosctl delete namespace staging --dry-run
   xosctl delete resource shop --grace-period 0 --yes
@@ -62,7 +63,7 @@ A deleted record shows as Deleting until xosync has removed its objects.`,
 	f.files.add(cmd)
 	addScopeFlags(cmd, &f.scope)
 	f.write.add(cmd)
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask, and confirm a mass delete, which xosync would otherwise hold")
 	cmd.Flags().Int64Var(&f.grace, "grace-period", -1, "`seconds` that pods get to end; -1 leaves it to the record and the pod")
 	cmd.Flags().BoolVar(&f.claims, "delete-claims", false, "delete a StatefulSet's volume claims with it")
 	return cmd
@@ -147,13 +148,21 @@ func (a *app) delete(ctx context.Context, f *deleteFlags, plan planner) error {
 			return fmt.Errorf("this would delete %s too, which is write-protected; first run `xosctl set %s write_protect=false`", records.Label(r), records.Ref(r))
 		}
 	}
-	if err := a.confirm(g, f, named, cascade); err != nil {
+	agreed, err := a.confirm(g, f, named, cascade)
+	if err != nil {
 		return err
 	}
+	var confirmed []models.Record
+	if agreed && !f.write.dryRun {
+		confirmed = doomed
+	}
 	// The records that were shown are the ones to go, whatever has their names by now.
-	_, err = a.commit(ctx, f.write.dryRun, func(g *records.Graph) (recipe.Plan, error) {
-		options, err := f.planOptions(g, doomed)
-		return append(options, slices.DeleteFunc(slices.Clone(changes), func(c recipe.Change) bool { return c.Record.GetDeleted() })...), err
+	err = a.confirming(ctx, confirmed, func() error {
+		_, err := a.commit(ctx, f.write.dryRun, func(g *records.Graph) (recipe.Plan, error) {
+			options, err := f.planOptions(g, doomed)
+			return append(options, slices.DeleteFunc(slices.Clone(changes), func(c recipe.Change) bool { return c.Record.GetDeleted() })...), err
+		})
+		return err
 	})
 	if err != nil {
 		return err
@@ -188,8 +197,8 @@ func (f *deleteFlags) planOptions(g *records.Graph, doomed []models.Record) (pla
 	return plan, nil
 }
 
-// confirm shows the cascade, and fails unless the deletion is to go ahead.
-func (a *app) confirm(g *records.Graph, f *deleteFlags, named, cascade []models.Record) error {
+// confirm shows the cascade, and fails unless the deletion is to go ahead. It reports whether the user has said yes.
+func (a *app) confirm(g *records.Graph, f *deleteFlags, named, cascade []models.Record) (agreed bool, err error) {
 	const mostShown = 50
 	if len(cascade) > 0 {
 		a.notef("These depend on what is deleted, and go with it:")
@@ -204,7 +213,7 @@ func (a *app) confirm(g *records.Graph, f *deleteFlags, named, cascade []models.
 	file, isFile := a.in.(*os.File)
 	terminal := isFile && term.IsTerminal(int(file.Fd()))
 	if f.yes || f.write.dryRun || len(f.files.paths) > 0 && (!terminal || len(cascade) == 0) {
-		return nil
+		return f.yes, nil
 	}
 	what := render.Line(placed(g, named[0]))
 	if others := len(named) + len(cascade) - 1; others > 0 {
@@ -217,11 +226,11 @@ func (a *app) confirm(g *records.Graph, f *deleteFlags, named, cascade []models.
 	answer, _ := bufio.NewReader(a.in).ReadString('\n') // Input that has ended is no answer.
 	switch word := strings.ToLower(strings.TrimSpace(answer)); {
 	case word == "y" || word == "yes" || answer == "" && !terminal && len(cascade) == 0:
-		return nil
+		return answer != "", nil
 	case answer == "" && !terminal:
-		return errors.New("nothing was deleted, since there is nobody to ask; add --yes to delete all of these")
+		return false, errors.New("nothing was deleted, since there is nobody to ask; add --yes to delete all of these")
 	default:
-		return errors.New("nothing was deleted")
+		return false, errors.New("nothing was deleted")
 	}
 }
 

@@ -1,0 +1,35 @@
+package models
+
+// Hold says that xosync has held a record's deletion as part of a mass delete.
+type Hold struct {
+	// Since is when the hold began, in whole seconds.
+	Since int64 `json:"since"`
+	// Revision is the record's at the time, which tells this deletion from one after an undelete.
+	Revision float64 `json:"revision"`
+	// Intact says that the record was applied in full, and that none of its objects has been deleted since.
+	Intact bool `json:"intact,omitempty"`
+}
+
+// A confirmation is kept in policy_status, which every synced model has on both cores and xosync does not otherwise
+// write, so that it cannot collide with a verdict. The text is a stored format.
+const (
+	confirmationField = "policy_status"
+	confirmation      = "deletion confirmed"
+)
+
+// DeletionConfirmed reports whether an operator has said that the record's deletion is not to be held.
+func DeletionConfirmed(r Record) bool { return Get(r, confirmationField).Text() == confirmation }
+
+// ConfirmDeletion returns the fields that confirm a deletion, before or after it is made, or that take that back.
+// They are written as a synchronizer.
+func ConfirmDeletion(confirmed bool) Values {
+	if confirmed {
+		return Values{confirmationField: Text(confirmation)}
+	}
+	return Values{confirmationField: KubernetesService.Field(confirmationField).Default}
+}
+
+// Owing reports whether a deleted record still waits for a synchronizer to remove what it holds.
+func Owing(r Record) bool {
+	return r.GetDeleted() && r.GetBackendNeedDelete() && !r.GetBackendNeedReap()
+}

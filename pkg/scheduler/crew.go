@@ -1,0 +1,214 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/xosync/xosync/models"
+)
+
+// tier says what is known of a record's calls. Records of the later tiers run apart from the workers, a few at a time,
+// so that however many hang, they take neither the workers nor the server's seats.
+type tier int
+
+const (
+	trusted tier = iota
+	// suspect: its pass was cut short among others that hung. Its next gets a short time to show that it does not.
+	suspect
+	// slow: its last pass hung. Its next takes as long as it needs.
+	slow
+	tierCount
+)
+
+// places are the passes that a tier may run at once. Together they stay well under the 49 seats that a default API
+// server has for an ordinary user.
+var places = [tierCount]int{suspect: 12, slow: 8}
+
+const (
+	// mostAside bounds the trusted passes that run on after they have given up their workers.
+	mostAside = 2048
+	// In units of Config.Patience: how long a suspect's pass may take, and how long a failed one took if it hung.
+	suspectTime = 3
+	hangTime    = 6
+)
+
+var errCutShort = errors.New("waiting for its turn, since the cluster has not answered its calls, as behind a webhook that hangs")
+
+// job is a pass that is running.
+type job struct {
+	node   *node
+	tier   tier
+	began  time.Time
+	cancel context.CancelCauseFunc
+	// aside says that another goroutine has taken its worker's place.
+	aside bool
+}
+
+// crew is the state of the workers. It is guarded by Scheduler.mu, except for the counters and the group.
+type crew struct {
+	group sync.WaitGroup
+	jobs  map[*job]struct{}
+	// running counts the jobs of each tier, and aside those of all tiers that hold no worker.
+	running [tierCount]int
+	aside   int
+	// parked are the records that wait for a place in their tier.
+	parked [tierCount][]*node
+	// progress counts finished passes and writes to the core, and lateEnds the passes that finished after a long time.
+	progress, lateEnds atomic.Int64
+}
+
+// hire starts a worker.
+func (s *Scheduler) hire(ctx context.Context) {
+	s.crew.group.Go(func() {
+		for replaced := false; !replaced; {
+			key, closed := s.queue.Get()
+			if closed || ctx.Err() != nil {
+				return
+			}
+			replaced = s.serve(ctx, key)
+			s.queue.Done(key)
+		}
+	})
+}
+
+// serve passes a record unless it has to wait for a place, and reports whether the worker has been replaced meanwhile.
+func (s *Scheduler) serve(ctx context.Context, key models.Key) (replaced bool) {
+	work, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	j := s.begin(ctx, key, cancel)
+	if j == nil {
+		return false
+	}
+	failed := s.process(ctx, work, j.node)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	took, n := s.config.Clock.Since(j.began), j.node
+	switch cut := errors.Is(context.Cause(work), errCutShort); {
+	case s.config.Patience == 0:
+	case failed && cut && j.tier == trusted:
+		n.tier, n.suspectedAt = suspect, j.began
+	case failed && (cut || took >= hangTime*s.config.Patience):
+		n.tier = slow
+	default:
+		n.tier = trusted
+	}
+	if s.crew.progress.Add(1); took >= s.config.Patience {
+		s.crew.lateEnds.Add(1)
+	}
+	delete(s.crew.jobs, j)
+	if s.crew.running[j.tier]--; j.aside {
+		s.crew.aside--
+	}
+	s.unpark(j.tier)
+	return j.aside
+}
+
+func (s *Scheduler) begin(ctx context.Context, key models.Key, cancel context.CancelCauseFunc) *job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c, n := &s.crew, s.nodes[key]
+	if n == nil {
+		return nil
+	}
+	if n.tier != trusted && c.running[n.tier] >= places[n.tier] {
+		if !slices.Contains(c.parked[n.tier], n) {
+			c.parked[n.tier] = append(c.parked[n.tier], n)
+		}
+		return nil
+	}
+	j := &job{node: n, tier: n.tier, began: s.config.Clock.Now(), cancel: cancel}
+	c.jobs[j] = struct{}{}
+	if c.running[j.tier]++; j.tier != trusted {
+		s.setAside(ctx, j)
+	}
+	return j
+}
+
+func (s *Scheduler) setAside(ctx context.Context, j *job) {
+	j.aside = true
+	s.crew.aside++
+	s.hire(ctx)
+}
+
+// unpark queues as many records as a tier has free places. Of suspects the latest goes first: it is the likeliest to
+// have done no more than wait behind the others.
+func (s *Scheduler) unpark(t tier) {
+	c := &s.crew
+	if t == suspect {
+		slices.SortFunc(c.parked[t], func(a, b *node) int { return b.suspectedAt.Compare(a.suspectedAt) })
+	}
+	for free := places[t] - c.running[t]; free > 0 && len(c.parked[t]) > 0; c.parked[t] = c.parked[t][1:] {
+		if n := c.parked[t][0]; n.tier == t && s.nodes[n.key] == n {
+			s.queue.addTo(prompt, n.key)
+			free--
+		}
+	}
+}
+
+// supervise keeps passes that hang from holding up the others, until ctx ends.
+func (s *Scheduler) supervise(ctx context.Context) {
+	var progress int64
+	s.everyPatience(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		c, before := &s.crew, progress
+		// While anything gets done, the workers are merely busy, and more of them would only add to the load.
+		progress = c.progress.Load()
+		stuck := progress == before && len(c.jobs)-c.aside >= s.config.Workers
+		for j := range c.jobs {
+			switch age := s.config.Clock.Since(j.began); {
+			case j.tier == suspect && age >= suspectTime*s.config.Patience:
+				j.cancel(errCutShort)
+			case !j.aside && stuck && c.aside < mostAside:
+				s.setAside(ctx, j)
+			}
+		}
+		s.unpark(suspect)
+		s.unpark(slow)
+	})
+}
+
+// makeRoom cuts short the passes that hang when they leave the server no seat for any other, until ctx ends.
+func (s *Scheduler) makeRoom(ctx context.Context) {
+	s.everyPatience(ctx, func() {
+		ends := s.crew.lateEnds.Load()
+		// A server that is merely overloaded goes on finishing calls.
+		if len(s.overdue()) == 0 || !s.config.Crowded(ctx) || s.crew.lateEnds.Load() != ends {
+			return
+		}
+		s.config.Log.Warn("calls that hang have taken all of our seats at the API server; trying their records a few at a time")
+		for _, j := range s.overdue() {
+			j.cancel(errCutShort)
+		}
+	})
+}
+
+// overdue returns the trusted passes that have outlasted our patience.
+func (s *Scheduler) overdue() (jobs []*job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for j := range s.crew.jobs {
+		if j.tier == trusted && s.config.Clock.Since(j.began) >= s.config.Patience {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
+func (s *Scheduler) everyPatience(ctx context.Context, do func()) {
+	ticker := s.config.Clock.NewTicker(s.config.Patience)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C():
+			do()
+		}
+	}
+}
