@@ -45,6 +45,8 @@ type Options struct {
 	ServiceAccount string `json:"service_account,omitempty"`
 	// DeleteHoldSeconds, on a KubernetesService, is how long a mass delete is held. -1 holds it until it is confirmed.
 	DeleteHoldSeconds *int32 `json:"delete_hold_seconds,omitempty"`
+	// HealthRules say how to judge objects. A record's come after those that it inherits, and the last for a kind counts.
+	HealthRules HealthRules `json:"health_rules,omitempty"`
 	// Heal asks for pods to be replaced.
 	Heal *Heal `json:"heal,omitempty"`
 }
@@ -98,9 +100,11 @@ func OptionsOf(r Record, defaults Options) (Options, error) {
 		}
 		return options, nil
 	}
+	options.HealthRules = nil
 	if err := decodeOptions(text, &options); err != nil {
 		return Options{}, fmt.Errorf("%s: %w", OptionsField, err)
 	}
+	options.HealthRules = slices.Concat(defaults.HealthRules, options.HealthRules)
 	return options, nil
 }
 

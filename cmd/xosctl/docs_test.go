@@ -90,7 +90,7 @@ func runManual(t *testing.T, s *stack) {
 	runPage(t, s, filepath.Join(root, "README.md"))
 	t.Run("pages", func(t *testing.T) {
 		// Pages of one group use the same names.
-		for _, group := range [][]string{{"docs/tutorial.md"}, {"docs/xosctl.md", "docs/recipes.md"}, {"docs/kolla.md", "docs/micado.md", "docs/shell.md"}} {
+		for _, group := range [][]string{{"docs/tutorial.md"}, {"docs/xosctl.md", "docs/recipes.md", "docs/health.md"}, {"docs/kolla.md", "docs/micado.md", "docs/shell.md"}} {
 			t.Run(filepath.Base(group[0]), func(t *testing.T) {
 				t.Parallel()
 				for _, name := range group {

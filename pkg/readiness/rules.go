@@ -50,11 +50,7 @@ func Compile(list []Rule) (*Rules, error) {
 	rules, hash := &Rules{}, sha256.New()
 	for i, r := range list {
 		r.Kinds = slices.Clone(r.Kinds)
-		compiled := compileLazily(r)
-		err := r.check()
-		if err == nil {
-			_, err = compiled.programs()
-		}
+		compiled, err := r.compile()
 		if err != nil {
 			return nil, fmt.Errorf("rule %d: %w", i+1, err)
 		}
@@ -65,7 +61,22 @@ func Compile(list []Rule) (*Rules, error) {
 	return rules, nil
 }
 
-func (r Rule) check() error {
+// Check returns what [Compile] would find wrong with the rule.
+func (r Rule) Check() error {
+	_, err := r.compile()
+	return err
+}
+
+func (r Rule) compile() (compiledRule, error) {
+	if err := r.checkFields(); err != nil {
+		return compiledRule{}, err
+	}
+	compiled := compileLazily(r)
+	_, err := compiled.programs()
+	return compiled, err
+}
+
+func (r Rule) checkFields() error {
 	for _, kind := range r.Kinds {
 		if len(validation.IsDNS1035Label(strings.ToLower(kind))) > 0 || kind == strings.ToLower(kind) {
 			return fmt.Errorf("kinds: %.80q is not written as in a manifest, such as Certificate", kind)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/healthrules"
 	"github.com/xosync/xosync/pkg/store/internal/filter"
 	"github.com/xosync/xosync/proto/xospb"
 )
@@ -98,12 +100,12 @@ func (w *writing) check(old, r *row, fields []*models.Field) error {
 	return w.checkClaim(old, r)
 }
 
-// checkOptions refuses a user's edit that gives a cluster options which cannot be read.
+// checkOptions refuses a user's edit that gives a cluster options which cannot be read, or any record a bad health rule.
 func checkOptions(op Op, old, r *row) error {
 	if op.Synchronizer || old != nil && old.get(models.OptionsField) == r.get(models.OptionsField) {
 		return nil
 	}
-	if err := models.CheckClusterOptions(r.record); err != nil {
+	if err := cmp.Or(models.CheckClusterOptions(r.record), healthrules.Check(r.record)); err != nil {
 		return status.Errorf(codes.InvalidArgument, "%s: %v", subject(old, r), err)
 	}
 	return nil

@@ -31,6 +31,7 @@ func (f *optionFlags) addAs(cmd *cobra.Command, namespaceFlag, shorthand string)
 	f.flags.BoolVar(&f.given.DeleteClaims, "delete-claims", false, "delete a StatefulSet's volume claims with it")
 	f.flags.Int64Var(&f.grace, "grace-period", -1, "`seconds` that deleted pods get to end; -1 leaves each its own")
 	f.flags.StringVar(&f.given.ServiceAccount, "service-account", "", "write the objects as this `account`: NAME or NAMESPACE/NAME")
+	addHealthRulesFlag(f.flags, &f.given.HealthRules, "`file` of rules that say when objects are ready; an empty name removes the rules")
 	cmd.Flags().AddFlagSet(f.flags)
 	completeFlag(cmd, "drift", words("repair", "report", "ignore"))
 }
@@ -55,6 +56,7 @@ func (f *optionFlags) edit() func(*models.Options) {
 			f.namespaceFlag:   func() { o.Namespace = f.given.Namespace },
 			"drift":           func() { o.Drift = f.given.Drift },
 			"depends-on":      func() { o.DependsOn = dependencies(f.given.DependsOn) },
+			"health-rules":    func() { o.HealthRules = f.given.HealthRules },
 			"adopt":           func() { o.Adopt = f.given.Adopt },
 			"recreate":        func() { o.Recreate = f.given.Recreate },
 			"delete-claims":   func() { o.DeleteClaims = f.given.DeleteClaims },
