@@ -127,7 +127,10 @@ func (c *Config) beforeReap(ctx context.Context, record models.Record, done sche
 type unmanaged struct{ config *Config }
 
 func (unmanaged) Sync(_ context.Context, pass *scheduler.Pass) scheduler.Result {
-	// The pull step may have left a note.
+	// The pull step may have found the record's pod broken, or have left a note.
+	if pass.Register.Pod != "" && pass.Record.GetBackendCode() == models.CodeFailed {
+		return scheduler.Result{Code: models.CodeFailed, Status: pass.Record.GetBackendStatus(), Applied: true}
+	}
 	note, _ := strings.CutPrefix(pass.Record.GetBackendStatus(), okPrefix)
 	if note == pass.Record.GetBackendStatus() {
 		note = ""

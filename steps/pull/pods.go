@@ -26,6 +26,8 @@ type pod struct {
 	metav1.ObjectMeta
 	ip, account string
 	image       image
+	// trouble is why the pod cannot run, if it cannot.
+	trouble string
 	// agreed is what the pod was last found to agree with.
 	agreed atomic.Pointer[agreement]
 }
@@ -37,7 +39,7 @@ type agreement struct{ record, image models.Record }
 func trim(full *corev1.Pod, keepLabels bool) *pod {
 	p := &pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion},
-		ip:         full.Status.PodIP, account: full.Spec.ServiceAccountName,
+		ip:         full.Status.PodIP, account: full.Spec.ServiceAccountName, trouble: troubleOf(full),
 	}
 	if len(full.Spec.Containers) > 0 {
 		p.image = parseImage(full.Spec.Containers[0].Image)
@@ -114,7 +116,7 @@ func (c *podCache) newInformer(namespace string, keepLabels bool, changed func(s
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: report, DeleteFunc: report,
 		UpdateFunc: func(before, after any) {
-			if a, b := before.(*pod), after.(*pod); a.UID != b.UID || a.ip != b.ip || a.image != b.image || a.controlled() != b.controlled() {
+			if a, b := before.(*pod), after.(*pod); a.UID != b.UID || a.ip != b.ip || a.image != b.image || a.trouble != b.trouble || a.controlled() != b.controlled() {
 				report(b)
 			}
 		},

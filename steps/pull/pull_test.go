@@ -102,6 +102,22 @@ func TestAnyKindOfControllerCounts(t *testing.T) {
 		"orphan gone ReplicaSet /apis/apps/v1/namespaces/<A>/replicasets/gone")
 }
 
+func TestABrokenPodsRecordIsFailedUntilItRecovers(t *testing.T) {
+	onBothCores(t, func(w *world) {
+		waits := func(reason string) {
+			w.patch(w.a, "web", `{"status": {"containerStatuses": [{"name": "main", "state": {"waiting": {"reason": "`+reason+`"}}}]}}`, "status")
+		}
+		w.pod(w.a, "web", "i", stranger("s"))
+		waits("CrashLoopBackOff")
+		w.start()
+		w.expect(podModel, "backend_code backend_status", "2 CrashLoopBackOff: container main keeps exiting")
+		waits("ContainerCreating")
+		w.expect(podModel, "backend_code backend_status", "1 OK")
+		waits("RunContainerError")
+		w.expect(podModel, "backend_code", "2")
+	})
+}
+
 func TestAnAddressThatDoesNotFitIsNamedOnceAndThenAllIsQuiet(t *testing.T) {
 	w := newWorld(t, true)
 	kafka := w.newBroker()

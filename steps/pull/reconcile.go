@@ -151,6 +151,9 @@ func (s *Step) importPod(ctx context.Context, service models.Record, p *pod) err
 	} else {
 		values["backend_status"] = models.Text(status)
 	}
+	if p.trouble != "" {
+		values["backend_status"], values["backend_code"] = models.Text(p.trouble), models.Number(models.CodeFailed)
+	}
 	if _, err = s.create(ctx, models.KubernetesServiceInstance, values); err == nil {
 		s.config.Log.Debug("pulled a pod", zap.String("namespace", p.Namespace), zap.String("pod", p.Name))
 	}
@@ -191,9 +194,14 @@ func (s *Step) follow(ctx context.Context, service, r models.Record, p *pod, may
 	}
 	// A pod that has finished may lose its address. The record keeps the last one.
 	ip, status := s.address(p)
+	if p.trouble != "" {
+		values["backend_status"], values["backend_code"] = models.Text(p.trouble), models.Number(models.CodeFailed)
+	} else if r.GetBackendCode() == models.CodeFailed {
+		values["backend_status"], values["backend_code"] = models.Text(status), models.Number(models.CodeOK)
+	}
 	if p.ip != "" {
 		moved := ip != models.Get(r, "pod_ip").Text()
-		if status != r.GetBackendStatus() && (ip == "" || strings.HasPrefix(r.GetBackendStatus(), addressNote)) {
+		if p.trouble == "" && status != r.GetBackendStatus() && (ip == "" || strings.HasPrefix(r.GetBackendStatus(), addressNote)) {
 			values["backend_status"], values["backend_code"], moved = models.Text(status), models.Number(models.CodeOK), true
 		}
 		if values["pod_ip"] = models.Text(ip); moved && s.outbox != nil {
