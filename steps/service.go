@@ -36,7 +36,7 @@ func service(p *planner, r *xospb.Service) error {
 	spec := corev1.ServiceSpec().WithType(api.ServiceTypeNodePort).WithSelector(selectorOf(r))
 	for _, record := range ports {
 		port := record.(*xospb.ServicePort)
-		wanted := corev1.ServicePort().WithName(port.GetName()).WithProtocol(api.Protocol(strings.ToUpper(port.GetProtocol()))).
+		wanted := withProtocol(corev1.ServicePort(), port.GetProtocol()).WithName(port.GetName()).
 			WithPort(port.GetInternalPort()).WithTargetPort(intstr.FromInt32(port.GetInternalPort()))
 		// With none, the cluster picks one.
 		if port.GetExternalPort() != 0 {
@@ -46,4 +46,13 @@ func service(p *planner, r *xospb.Service) error {
 	}
 	_, err := p.addTyped(corev1.Service(r.GetName(), p.namespace).WithSpec(spec))
 	return err
+}
+
+// withProtocol takes any protocol but Kubernetes' three for an application's, such as HTTP, that runs over TCP.
+func withProtocol(port *corev1.ServicePortApplyConfiguration, name string) *corev1.ServicePortApplyConfiguration {
+	switch protocol := api.Protocol(strings.ToUpper(name)); protocol {
+	case api.ProtocolTCP, api.ProtocolUDP, api.ProtocolSCTP:
+		return port.WithProtocol(protocol)
+	}
+	return port.WithProtocol(api.ProtocolTCP).WithAppProtocol(strings.ToLower(name))
 }

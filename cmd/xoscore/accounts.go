@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
@@ -20,6 +22,7 @@ import (
 const (
 	passwordSuffix      = ".password"
 	defaultSynchronizer = "xosync"
+	passwordInterval    = 2 * time.Second
 )
 
 // makeAdmin gives a new database its first records.
@@ -62,13 +65,47 @@ func makeAdmin(ctx context.Context, records *store.Store, options store.Options,
 	return err
 }
 
-// makeSynchronizer writes only if the account differs from the environment, since setting a password ends its sessions.
-func makeSynchronizer(ctx context.Context, records *store.Store) error {
-	name := cmp.Or(os.Getenv("XOS_SYNCHRONIZER_USERNAME"), defaultSynchronizer)
-	password, err := passwordFrom("XOS_SYNCHRONIZER_PASSWORD")
-	if err != nil || password == "" {
-		return err
+// followSynchronizer makes the synchronizer's account, and until stop is called gives it each new password in its file.
+// Only a change of the file counts, so replicas whose files are renewed at different times do not undo each other.
+func followSynchronizer(ctx context.Context, records *store.Store, log *zap.Logger) (stop func(), err error) {
+	const variable = "XOS_SYNCHRONIZER_PASSWORD"
+	current, err := passwordFrom(variable)
+	if err != nil || current == "" {
+		return func() {}, err
 	}
+	if err := makeSynchronizer(ctx, records, current); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ticks := time.Tick(passwordInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			newer, err := passwordFrom(variable)
+			if err != nil || newer == current {
+				continue // a file that is gone or half written changes nothing
+			}
+			if err := makeSynchronizer(ctx, records, newer); err != nil {
+				log.Warn("keeping the synchronizer's old password", zap.Error(err))
+				continue
+			}
+			current = newer
+			log.Info("gave the synchronizer's account the new password")
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}, nil
+}
+
+// makeSynchronizer writes only if the account differs, since setting a password ends its sessions.
+func makeSynchronizer(ctx context.Context, records *store.Store, password string) error {
+	name := cmp.Or(os.Getenv("XOS_SYNCHRONIZER_USERNAME"), defaultSynchronizer)
 	account, err := records.Account(ctx, name)
 	if err == nil && (account.Role != store.Synchronizer || !account.Accepts(password)) {
 		err = saveUser(ctx, records, name, password, store.Synchronizer)

@@ -77,7 +77,7 @@ func start(t *testing.T, args ...string) running {
 	ctx, cancel := context.WithCancel(context.Background())
 	r, ended := running{log: &output{}}, make(chan error, 1)
 	go func() {
-		ended <- run(ctx, r.log, append(args, "--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0", "--log-format=json")...)
+		ended <- run(ctx, r.log, append([]string{"--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0", "--log-format=json"}, args...)...)
 	}()
 	r.stop = sync.OnceFunc(func() {
 		cancel()

@@ -42,7 +42,7 @@ $XOS_USERNAME (default ` + coreclient.DefaultUsername + `) with the password $XO
 Without that, it generates a password and writes it to --password-file.
 
 With $XOS_SYNCHRONIZER_PASSWORD, each start gives that password to the synchronizer
-account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `).`,
+account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `). So does each change of its @FILE.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options, err := shared.storeOptions(cmd)
@@ -110,9 +110,11 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 	if err := makeAdmin(ctx, records, options, f.passwordFile); err != nil {
 		return err
 	}
-	if err := makeSynchronizer(ctx, records); err != nil {
+	stopFollowing, err := followSynchronizer(ctx, records, log)
+	if err != nil {
 		return err
 	}
+	defer stopFollowing()
 
 	server := coreserver.New(records, coreserver.Options{TLS: tlsConfig, SessionLifetime: f.sessionLifetime, Log: log})
 	defer server.Close()

@@ -60,7 +60,7 @@ func run(ctx context.Context, o options) (err error) {
 }
 
 func (d *daemon) configureCluster() (err error) {
-	if d.kube, d.namespace, err = cluster.LoadConfig(d.kubeconfig); err != nil {
+	if d.kube, d.namespace, err = cluster.FollowConfig(d.kubeconfig, d.log); err != nil {
 		return err
 	}
 	d.kube.UserAgent, d.kube.QPS = "xosync/"+version.String(), -1
@@ -68,6 +68,9 @@ func (d *daemon) configureCluster() (err error) {
 		d.kube.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(d.qps, d.burst)
 	}
 	cluster.CountCalls(d.kube, d.metrics)
+	if d.leaderElect {
+		cluster.YieldToLease(d.kube)
+	}
 	return nil
 }
 

@@ -53,15 +53,18 @@ func newHelm(t *testing.T, env ...string) tool {
 func TestBadValuesAreRefused(t *testing.T) {
 	helm := newHelm(t)
 	for values, want := range map[string]string{
-		"xosync.replica=3":                    "replica",
-		"xosync.namespaces={Not_A_Name}":      "namespaces",
-		"logFormat=xml":                       "logFormat",
-		"existingCore.address=https://core":   "address",
-		"rbac.extraRules[0].verbs={get}":      "apiGroups",
-		"existingCore.address=xos-core:50051": "needs auth.existingSecret",
-		"existingCore.plaintext=true":         "need existingCore.address",
-		"xoscore.replicas=2":                  "needs xoscore.postgres.existingSecret",
-		"xosync.requireServiceAccount=true":   "needs rbac.impersonate",
+		"xosync.replica=3":                                   "replica",
+		"xosync.namespaces={Not_A_Name}":                     "namespaces",
+		"logFormat=xml":                                      "logFormat",
+		"existingCore.address=https://core":                  "address",
+		"rbac.extraRules[0].verbs={get}":                     "apiGroups",
+		"existingCore.address=xos-core:50051":                "needs auth.existingSecret",
+		"existingCore.plaintext=true":                        "need existingCore.address",
+		"xoscore.replicas=2":                                 "needs xoscore.postgres.existingSecret",
+		"xosync.requireServiceAccount=true":                  "needs rbac.impersonate",
+		"xosync.kafka.tls=true":                              "need xosync.kafkaBrokers",
+		"xosync.kafka.loginSecret=a,xosync.kafkaBrokers={b}": "needs xosync.kafka.tls",
+		"xoscore.postgres.caSecret=a":                        "needs xoscore.postgres.existingSecret",
 	} {
 		output, err := helm("template demo xosync --set " + values)
 		assert.Error(t, err, values)
@@ -78,8 +81,10 @@ func TestInstall(t *testing.T) {
 
 	// Each set-up is installed into a namespace of its name.
 	for namespace, setup := range map[string]struct {
-		values      string
-		objects     string
+		values  string
+		objects string
+		// has are parts of the Deployments and Services as JSON.
+		has         []string
 		may, mayNot []string
 	}{
 		"volume": {
@@ -94,15 +99,22 @@ func TestInstall(t *testing.T) {
 		"postgres": {
 			values: "xoscore.replicas=2,xoscore.postgres.existingSecret=db,xoscore.encryption.existingSecret=key," +
 				"xoscore.synchronizer.existingSecret=sync,xoscore.tls.existingSecret=tls,auth.existingSecret=login,image.pullSecrets={pull},xoscore.nodeSelector.disk=ssd," +
+				"xoscore.postgres.caConfigMap=rds,xoscore.postgres.caKey=bundle.pem,xoscore.schemaPort=true," +
 				"xosync.logsAndEvents=false,xosync.requireServiceAccount=true,rbac.impersonate=true,rbac.listEverything=true," +
 				"rbac.extraRules[0].apiGroups={apiextensions.k8s.io},rbac.extraRules[0].resources={*},rbac.extraRules[0].verbs={create}",
 			objects: "deployment.apps/demo deployment.apps/demo-core",
-			may:     []string{"impersonate serviceaccounts", "list podtemplates -A", "create customresourcedefinitions"},
-			mayNot:  []string{"delete customresourcedefinitions", "get pods --subresource=log"},
+			has: []string{
+				`"PGSSLROOTCERT"`, `"items":[{"key":"bundle.pem","path":"ca.crt"}],"name":"rds"}`,
+				"--schema-listen=:50055", `{"appProtocol":"tls","name":"grpc"`,
+			},
+			may:    []string{"impersonate serviceaccounts", "list podtemplates -A", "create customresourcedefinitions"},
+			mayNot: []string{"delete customresourcedefinitions", "get pods --subresource=log"},
 		},
 		"beside": {
 			values: "existingCore.address=xos-core:50051,existingCore.caConfigMap=ca-certificates,existingCore.serverName=xos-core," +
-				"auth.existingSecret=login,xosync.namespaces={default,kube-public},xosync.kafkaBrokers={kafka:9092},xosync.service=edge",
+				"auth.existingSecret=login,xosync.namespaces={default,kube-public},xosync.kafkaBrokers={kafka:9092},xosync.service=edge," +
+				"xosync.kafka.caSecret=ca,xosync.kafka.certSecret=client,xosync.kafka.loginSecret=sasl",
+			has:     []string{"--kafka-sasl=scram-sha-512", `"mountPath":"/etc/xosync/kafka-login"`, `"secretName":"client"`},
 			objects: "deployment.apps/demo",
 			may:     []string{"create pods -n default", "watch secrets -n kube-public", "update leases -n beside"},
 			mayNot:  []string{"create namespaces", "list pods -A", "get secrets -n kube-system", "get secrets -n beside"},
@@ -117,6 +129,11 @@ func TestInstall(t *testing.T) {
 
 			objects := kubectl.must(t, "get deployments,pvc,secrets -o name -l app.kubernetes.io/instance=demo"+in)
 			assert.ElementsMatch(t, strings.Fields(setup.objects), strings.Fields(objects))
+
+			specs := kubectl.must(t, "get deployments,services -o jsonpath={.items[*].spec}"+in)
+			for _, part := range setup.has {
+				assert.Contains(t, specs, part)
+			}
 
 			// Pod Security is enforced on pods, not on their templates.
 			pods := kubectl.must(t, `get deployments -o jsonpath={range.items[*]}{.spec.template.spec}{"\n"}{end}`+in)

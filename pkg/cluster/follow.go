@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -31,41 +32,79 @@ func FollowConfig(path string, log *zap.Logger) (config *rest.Config, namespace 
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	return &rest.Config{Host: server.String(), Transport: newest(current)}, namespace, nil
+	config = &rest.Config{Host: server.String()}
+	config.Wrap(func(base http.RoundTripper) http.RoundTripper { return &renewing{current: current, base: base} })
+	return config, namespace, nil
 }
 
-type newest func() http.RoundTripper
+// renewing is one client's transport, which is made anew when the credentials change.
+type renewing struct {
+	current func() *rest.Config
+	// base is the transport that the client would have had. Only its dialer is used, which a Sentinel sets.
+	base http.RoundTripper
 
-func (n newest) RoundTrip(request *http.Request) (*http.Response, error) {
-	return n().RoundTrip(request)
+	mu        sync.Mutex
+	madeFrom  *rest.Config
+	transport http.RoundTripper
 }
 
+func (r *renewing) RoundTrip(request *http.Request) (*http.Response, error) {
+	transport, err := r.newest()
+	if err != nil {
+		return nil, err
+	}
+	return transport.RoundTrip(request)
+}
+
+func (r *renewing) newest() (http.RoundTripper, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	credentials := r.current()
+	if credentials == r.madeFrom {
+		return r.transport, nil
+	}
+	dial, err := utilnet.DialerFor(r.base)
+	if err != nil {
+		return nil, err
+	}
+	config := rest.CopyConfig(credentials)
+	config.Dial = dial
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	utilnet.CloseIdleConnectionsFor(r.transport)
+	r.madeFrom, r.transport = credentials, transport
+	return transport, nil
+}
+
+// follower loads the kubeconfig again when it or one of its files has changed.
 type follower struct {
 	rules *clientcmd.ClientConfigLoadingRules
 	log   *zap.Logger
 
-	config    *rest.Config
-	transport http.RoundTripper
+	// config names files, and credentials is the same with their content.
+	config, credentials *rest.Config
 	// seen is the digest of the files when they were last loaded, with or without success.
 	seen [sha256.Size]byte
 }
 
-func (f *follower) refresh() (http.RoundTripper, error) {
+func (f *follower) refresh() (*rest.Config, error) {
 	digest := f.digest()
 	if digest == f.seen {
-		return f.transport, nil
+		return f.credentials, nil
 	}
 	f.seen = digest
-	old, err := f.transport, f.connect()
+	first := f.credentials == nil
+	err := f.reload()
 	switch {
-	case old == nil:
+	case first:
 	case err != nil:
 		f.log.Warn("keeping the old credentials for the cluster", zap.Error(err))
 	default:
-		utilnet.CloseIdleConnectionsFor(old)
 		f.log.Info("loaded new credentials for the cluster")
 	}
-	return f.transport, err
+	return f.credentials, err
 }
 
 func (f *follower) digest() [sha256.Size]byte {
@@ -77,7 +116,7 @@ func (f *follower) digest() [sha256.Size]byte {
 	return sha256.Sum256(all)
 }
 
-func (f *follower) connect() error {
+func (f *follower) reload() error {
 	config, _, err := load(f.rules)
 	if err != nil {
 		return err
@@ -95,9 +134,8 @@ func (f *follower) connect() error {
 		fresh.Host += fmt.Sprintf("#%x", f.seen)
 		fresh.AuthConfigPersister = lenientPersister{fresh.AuthConfigPersister, f.log}
 	}
-	transport, err := rest.TransportFor(fresh)
-	if err == nil {
-		f.config, f.transport = config, transport
+	if _, err = rest.TransportFor(fresh); err == nil {
+		f.config, f.credentials = config, fresh
 	}
 	return err
 }

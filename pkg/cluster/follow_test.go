@@ -1,14 +1,17 @@
 package cluster_test
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -60,6 +63,11 @@ func TestCredentialsFollowTheirFiles(t *testing.T) {
 	core, logged := observer.New(zap.WarnLevel)
 	config, _, err := cluster.FollowConfig(filepath.Join(dir, "config"), zap.New(core))
 	require.NoError(t, err)
+	var dials atomic.Int32
+	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		dials.Add(1)
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
 	client, err := rest.HTTPClientFor(config)
 	require.NoError(t, err)
 	awaitToken := func(want string, warnings int) {
@@ -93,4 +101,5 @@ func TestCredentialsFollowTheirFiles(t *testing.T) {
 
 	kubeconfig("https://127.0.0.1:1", "token: for-another-cluster")
 	awaitToken("second", 2)
+	assert.GreaterOrEqual(t, dials.Load(), int32(6), "each new transport must use the dialer, as a Sentinel sees lost connections by it")
 }

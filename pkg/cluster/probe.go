@@ -64,7 +64,7 @@ func newProber(config *rest.Config, namespaces []string) (p *prober, err error) 
 }
 
 func (p *prober) look(ctx context.Context) (seen sighting, err error) {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	ctx, cancel := context.WithTimeout(withRank(ctx, probing), pingTimeout)
 	defer cancel()
 	if seen.identity, err = p.identify(ctx); err != nil {
 		return seen, err
@@ -161,7 +161,7 @@ func (p *prober) get(ctx context.Context, path string) (*http.Response, error) {
 // crowded reports whether the API server runs, but has no seat for our calls: /version needs one, and /livez does not.
 func (p *prober) crowded(ctx context.Context, patience time.Duration) bool {
 	answers := func(path string) bool {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(withRank(ctx, probing), patience)
 		defer cancel()
 		reply, err := p.get(ctx, path)
 		return err == nil && reply.StatusCode != http.StatusTooManyRequests

@@ -8,24 +8,28 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/xosync/xosync/pkg/internal/reread"
 	"github.com/xosync/xosync/proto/xospb"
 )
 
 // login holds the credentials of every call: Basic, or a session where the real core cannot parse that.
 type login struct {
-	basic   string
-	session atomic.Pointer[string]
+	username string
+	// password follows its file, if it has one.
+	password func() string
+	session  atomic.Pointer[string]
 }
 
-func newLogin(username, password string) *login {
-	return &login{basic: "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+password))}
+func newLogin(config Config) (*login, error) {
+	password, err := reread.New(func() (string, error) { return ReadPassword(config.Password) })
+	return &login{username: config.Username, password: password}, err
 }
 
 func (l *login) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
 	if session := l.session.Load(); session != nil {
 		return map[string]string{"x-xossession": *session}, nil
 	}
-	return map[string]string{"authorization": l.basic}, nil
+	return map[string]string{"authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(l.username+":"+l.password()))}, nil
 }
 
 // RequireTransportSecurity is false because Config.transport has already made that decision.
@@ -36,7 +40,11 @@ func (*login) RequireTransportSecurity() bool { return false }
 func (c *Client) authenticated(ctx context.Context, method string, invoke func() error) error {
 	session := c.login.session.Load()
 	err := invoke()
-	if err == nil || !strings.Contains(c.password, ":") || method == xospb.Utility_Login_FullMethodName {
+	if err == nil || method == xospb.Utility_Login_FullMethodName {
+		return err
+	}
+	password := c.login.password()
+	if session == nil && !strings.Contains(password, ":") {
 		return err
 	}
 	s := status.Convert(err)
@@ -44,7 +52,7 @@ func (c *Client) authenticated(ctx context.Context, method string, invoke func()
 	if !expired && !strings.HasSuffix(s.Message(), "too many values to unpack") {
 		return err
 	}
-	reply, err := xospb.NewUtilityClient(c.conn).Login(ctx, &xospb.LoginRequest{Username: c.config.Username, Password: c.password})
+	reply, err := xospb.NewUtilityClient(c.conn).Login(ctx, &xospb.LoginRequest{Username: c.config.Username, Password: password})
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ var failures = []struct {
 }
 
 func TestExplainsTheRealCoresFailures(t *testing.T) {
-	c := &Client{config: Config{Addr: "core:1", Username: "me"}, password: "hunter2"}
+	c := &Client{config: Config{Addr: "core:1", Username: "me"}, login: &login{password: func() string { return "hunter2" }}}
 	for _, failure := range failures {
 		assert.Equal(t, &failure.want, c.explain("/xos.xos/"+failure.method, &xospb.ID{Id: 7}, status.Error(failure.code, failure.message)))
 	}

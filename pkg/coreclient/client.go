@@ -43,7 +43,6 @@ const UserAgent = "xosync/"
 // Client is a connection to a core. It connects lazily, and reconnects by itself.
 type Client struct {
 	config        Config
-	password      string
 	login         *login
 	stop          context.CancelFunc
 	conn          *grpc.ClientConn
@@ -87,10 +86,9 @@ func Dial(config Config, options ...grpc.DialOption) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{config: config, origin: rand.Text()}
-	if c.password, err = ReadPassword(config.Password); err != nil {
+	if c.login, err = newLogin(config); err != nil {
 		return nil, err
 	}
-	c.login = newLogin(config.Username, c.password)
 	keeper := &socketKeeper{TransportCredentials: transport}
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = 100*time.Millisecond, 2*time.Second

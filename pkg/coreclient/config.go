@@ -2,8 +2,8 @@ package coreclient
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/xosync/xosync/pkg/internal/reread"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
@@ -30,7 +31,7 @@ const (
 type Config struct {
 	Addr     string
 	Username string
-	// Password is the password, or @FILE.
+	// Password is the password, or @FILE. Like CAFile, that file may be replaced while the client runs.
 	Password string
 	// CAFile holds the certificates to trust, in place of the system's. Giving it asks for TLS on loopback too.
 	CAFile string
@@ -109,20 +110,19 @@ func (c Config) transport() (credentials.TransportCredentials, error) {
 	if !c.usesTLS() {
 		return insecure.NewCredentials(), nil
 	}
-	config := &tls.Config{ServerName: c.ServerName, MinVersion: tls.VersionTLS12}
-	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the core's CA: %w", err)
-		}
-		text, err := yamlfile.Decode(pem)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the core's CA: %w", yamlfile.InFile(c.CAFile, err))
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(text)) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", c.CAFile)
-		}
+	config, err := reread.New(reread.ClientTLS{CAFile: c.CAFile, ServerName: c.ServerName}.Read)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the core's CA: %w", err)
 	}
-	return credentials.NewTLS(config), nil
+	return renewingTLS{credentials.NewTLS(config()), config}, nil
+}
+
+// renewingTLS trusts the CA that its file holds at the time of each connection.
+type renewingTLS struct {
+	credentials.TransportCredentials
+	config func() *tls.Config
+}
+
+func (r renewingTLS) ClientHandshake(ctx context.Context, authority string, socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return credentials.NewTLS(r.config()).ClientHandshake(ctx, authority, socket)
 }

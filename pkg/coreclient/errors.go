@@ -61,7 +61,7 @@ func (c *Client) explain(method string, request any, err error) error {
 	switch {
 	case refusesCredentials(s):
 		// The real core's own words repeat the password or the session.
-		if c.password == "" {
+		if c.login.password() == "" {
 			return errorf(codes.Unauthenticated, "the core at %s needs the password of %s; set XOS_PASSWORD to it, or to @FILE", c.config.Addr, c.config.Username)
 		}
 		return errorf(codes.Unauthenticated, "the core at %s refused the password of %s; check XOS_USERNAME and XOS_PASSWORD", c.config.Addr, c.config.Username)
@@ -71,8 +71,8 @@ func (c *Client) explain(method string, request any, err error) error {
 		return errorf(codes.DeadlineExceeded, "the core at %s did not answer in time", c.config.Addr)
 	}
 	e := classify(callOf(method, request), s)
-	if c.password != "" {
-		e.Message = strings.ReplaceAll(e.Message, c.config.Username+":"+c.password, c.config.Username)
+	if password := c.login.password(); password != "" {
+		e.Message = strings.ReplaceAll(e.Message, c.config.Username+":"+password, c.config.Username)
 	}
 	return e
 }

@@ -123,6 +123,9 @@ func (m *Mirror) Observe(f func(Batch)) {
 // Loaded is closed after the first complete read.
 func (m *Mirror) Loaded() <-chan struct{} { return m.loaded }
 
+// PollInterval returns the longest time between two polls.
+func (m *Mirror) PollInterval() time.Duration { return m.config.PollInterval }
+
 // Get returns a record, live or deleted, or nil.
 func (m *Mirror) Get(key models.Key) models.Record {
 	m.mu.RLock()

@@ -18,6 +18,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/xosync/xosync/pkg/internal/reread"
 )
 
 var postgresDialect = dialect{
@@ -50,22 +52,35 @@ const (
 )
 
 type postgresEngine struct {
-	sql    dialect
-	config *pgx.ConnConfig
+	sql dialect
+	// config is read anew from the URL now and then, since the certificates and the password file that it names may be renewed.
+	config func() *pgx.ConnConfig
 	// replica tells this process's notices from the others'.
 	replica string
 }
 
-func openPostgres(url string) (engine, *sql.DB, error) {
+func parsePostgres(url string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		// The parser's message can hold the password.
-		return nil, nil, errors.New("the database's URL is not valid, or names a file that cannot be read; its form is postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE")
+		return nil, errors.New("the database's URL is not valid, or names a file that cannot be read; its form is postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = postgresTimeout
 	}
-	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	return config, nil
+}
+
+func openPostgres(url string) (engine, *sql.DB, error) {
+	config, err := reread.New(func() (*pgx.ConnConfig, error) { return parsePostgres(url) })
+	if err != nil {
+		return nil, nil, err
+	}
+	renew := stdlib.OptionBeforeConnect(func(_ context.Context, next *pgx.ConnConfig) error {
+		*next = *config().Copy()
+		return nil
+	})
+	pool := stdlib.OpenDB(*config(), renew, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, postgresSession)
 		return err
 	}))
@@ -77,7 +92,8 @@ func openPostgres(url string) (engine, *sql.DB, error) {
 func (e *postgresEngine) dialect() *dialect { return &e.sql }
 
 func (e *postgresEngine) location() string {
-	return fmt.Sprintf("postgres://%s:%d/%s", e.config.Host, e.config.Port, e.config.Database)
+	config := e.config()
+	return fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database)
 }
 
 func (*postgresEngine) full(err error) (full, undone bool) {
@@ -153,7 +169,7 @@ func (s *Store) followReplicas(ctx, life context.Context) error {
 func (e *postgresEngine) listen(ctx context.Context) (*pgx.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, postgresTimeout)
 	defer cancel()
-	conn, err := pgx.ConnectConfig(ctx, e.config)
+	conn, err := pgx.ConnectConfig(ctx, e.config())
 	if err != nil {
 		return nil, err
 	}

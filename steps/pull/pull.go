@@ -116,6 +116,7 @@ func (s *Step) Run(ctx context.Context) {
 	defer s.queue.ShutDown()
 	s.lag.start()
 	running.Go(func() { s.pods.run(ctx, s.queueAll) })
+	running.Go(func() { s.callRolls(ctx) })
 	for range workers {
 		running.Go(func() {
 			for name, closed := s.queue.Get(); !closed && ctx.Err() == nil; name, closed = s.queue.Get() {

@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -70,6 +71,8 @@ type world struct {
 	// proxy is nil on xoscore.
 	proxy   *legacycore.Proxy
 	options Options
+	// resync is five polls unless it is set.
+	resync  time.Duration
 	step    *Step
 	metrics *prometheus.Registry
 	stop    func()
@@ -109,7 +112,7 @@ func (w *world) startPolling(interval time.Duration) {
 	}
 	client, log := w.core.Dial(config), zaptest.NewLogger(w.T, zaptest.Level(zap.WarnLevel))
 	records := mirror.New(mirror.Config{
-		Client: client, PollInterval: interval, ResyncInterval: 5 * interval, Log: log, Models: pulledModels,
+		Client: client, PollInterval: interval, ResyncInterval: cmp.Or(w.resync, 5*interval), Log: log, Models: pulledModels,
 	})
 	var err error
 	w.metrics = prometheus.NewRegistry()

@@ -38,6 +38,17 @@ xosync:
   logsAndEvents: true
   # Kafka brokers (host:port) for pod events.
   kafkaBrokers: []
+  kafka:
+    # Use TLS with the public CAs. Either of the next two Secrets implies TLS.
+    tls: false
+    # A Secret whose key `ca.crt` is the brokers' CA.
+    caSecret: ""
+    # A Secret with a client certificate in `tls.crt` and `tls.key`.
+    certSecret: ""
+    # A Secret with the keys `username` and `password`, to log in with SASL.
+    loginSecret: ""
+    # plain, scram-sha-256 or scram-sha-512
+    mechanism: scram-sha-512
   extraArgs: []
   extraEnv: []
   resources:
@@ -58,6 +69,11 @@ xoscore:
   postgres:
     # A Secret whose key `url` is a postgres:// URL. With it there is no volume.
     existingSecret: ""
+    # A Secret or a ConfigMap, and its key, with the CA of PostgreSQL's certificate.
+    # With one, sslmode is verify-full unless the URL says otherwise.
+    caSecret: ""
+    caConfigMap: ""
+    caKey: ca.crt
   tls:
     # A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes, for the
     # name RELEASE-core.NAMESPACE.svc. One is generated if this is empty.
@@ -71,6 +87,8 @@ xoscore:
   encryption:
     # A Secret whose key `key` encrypts Secret data and definitions at rest.
     existingSecret: ""
+  # Serve the schema, and nothing else, without TLS on port 50055. xos-tosca needs that.
+  schemaPort: false
   serviceType: ClusterIP
   extraArgs: []
   extraEnv: []

@@ -15,3 +15,20 @@
 {{- if and .Values.xosync.requireServiceAccount .Values.rbac.create (not .Values.rbac.impersonate) }}
 {{- fail "xosync.requireServiceAccount needs rbac.impersonate" }}
 {{- end }}
+{{- with .Values.xoscore.postgres }}
+{{- if and .caSecret .caConfigMap }}
+{{- fail "xoscore.postgres.caSecret excludes xoscore.postgres.caConfigMap" }}
+{{- end }}
+{{- if and (or .caSecret .caConfigMap) (not .existingSecret) }}
+{{- fail "a CA for PostgreSQL needs xoscore.postgres.existingSecret" }}
+{{- end }}
+{{- end }}
+{{- with .Values.xosync.kafka }}
+{{- $brokers := join "," $.Values.xosync.kafkaBrokers }}
+{{- if and (or .tls .caSecret .certSecret .loginSecret) (not $brokers) }}
+{{- fail "the xosync.kafka values need xosync.kafkaBrokers" }}
+{{- end }}
+{{- if and .loginSecret (not (or .tls .caSecret .certSecret (contains "://" $brokers))) }}
+{{- fail "xosync.kafka.loginSecret needs xosync.kafka.tls, or brokers that are written as SASL_PLAINTEXT://HOST:PORT" }}
+{{- end }}
+{{- end }}

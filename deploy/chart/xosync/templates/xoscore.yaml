@@ -3,6 +3,7 @@
 {{- $values := .Values.xoscore }}
 {{- $name := include "xosync.coreName" . }}
 {{- $postgres := $values.postgres.existingSecret }}
+{{- $postgresCA := or $values.postgres.caSecret $values.postgres.caConfigMap }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -36,6 +37,9 @@ spec:
             {{- if $values.encryption.existingSecret }}
             - --encryption-key-file=/etc/xoscore/encryption/key
             {{- end }}
+            {{- if $values.schemaPort }}
+            - --schema-listen=:50055
+            {{- end }}
             {{- range $values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -51,12 +55,19 @@ spec:
               {{- else }}
               value: /var/lib/xoscore/xos.db
               {{- end }}
+            {{- if $postgresCA }}
+            - {name: PGSSLMODE, value: verify-full}
+            - {name: PGSSLROOTCERT, value: /etc/xoscore/postgres/ca.crt}
+            {{- end }}
             {{- with $values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: web, containerPort: 8443}
+            {{- if $values.schemaPort }}
+            - {name: schema, containerPort: 50055}
+            {{- end }}
           volumeMounts:
             - {name: data, mountPath: /var/lib/xoscore}
             - {name: tmp, mountPath: /tmp}
@@ -66,7 +77,21 @@ spec:
             {{- if $values.encryption.existingSecret }}
             - {name: encryption, mountPath: /etc/xoscore/encryption, readOnly: true}
             {{- end }}
+            {{- if $postgresCA }}
+            - {name: postgres, mountPath: /etc/xoscore/postgres, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if $postgresCA }}
+        - name: postgres
+          {{- if $values.postgres.caSecret }}
+          secret:
+            secretName: {{ quote $postgresCA }}
+          {{- else }}
+          configMap:
+            name: {{ quote $postgresCA }}
+          {{- end }}
+            items: [{key: {{ $values.postgres.caKey | default "ca.crt" | quote }}, path: ca.crt}]
+        {{- end }}
         - name: data
           {{- if $postgres }}
           emptyDir: {}
@@ -95,9 +120,13 @@ metadata:
 spec:
   type: {{ $values.serviceType }}
   selector: {{- include "xosync.selector" $me | nindent 4 }}
+  # Without appProtocol, a mesh such as Istio would go by the name grpc, and expect plain text.
   ports:
-    - {name: grpc, port: 50051, targetPort: grpc}
-    - {name: web, port: 8443, targetPort: web}
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: tls}
+    - {name: web, port: 8443, targetPort: web, appProtocol: https}
+    {{- if $values.schemaPort }}
+    - {name: schema, port: 50055, targetPort: schema, appProtocol: grpc}
+    {{- end }}
 {{- if not (or $postgres $values.volume.existingClaim) }}
 ---
 apiVersion: v1

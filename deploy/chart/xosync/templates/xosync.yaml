@@ -2,6 +2,9 @@
 {{- $values := .Values.xosync }}
 {{- $core := .Values.existingCore }}
 {{- $hasCA := or (not $core.address) $core.caConfigMap }}
+{{- /* `helm upgrade --reuse-values` from a chart without these values leaves them unset. */}}
+{{- $kafka := $values.kafka | default dict }}
+{{- $kafkaSecrets := dict "ca" $kafka.caSecret "cert" $kafka.certSecret "login" $kafka.loginSecret }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,10 +19,6 @@ spec:
     metadata:
       labels: {{- include "xosync.labels" $me | nindent 8 }}
       {{- $annotations := dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080" }}
-      {{- with .Values.xoscore.tls.extraNames }}
-      {{- /* New names bring a new CA, which xosync reads at its start. */}}
-      {{- $_ := set $annotations "xosync.io/names" (join "," .) }}
-      {{- end }}
       annotations: {{- toYaml (mergeOverwrite $annotations $values.podAnnotations) | nindent 8 }}
     spec:
       {{- include "xosync.pod" $me | nindent 6 }}
@@ -57,6 +56,21 @@ spec:
             {{- with $values.kafkaBrokers }}
             - {{ printf "--kafka-brokers=%s" (join "," .) | quote }}
             {{- end }}
+            {{- if $kafka.tls }}
+            - --kafka-tls
+            {{- end }}
+            {{- if $kafka.caSecret }}
+            - --kafka-ca=/etc/xosync/kafka-ca/ca.crt
+            {{- end }}
+            {{- if $kafka.certSecret }}
+            - --kafka-cert=/etc/xosync/kafka-cert/tls.crt
+            - --kafka-key=/etc/xosync/kafka-cert/tls.key
+            {{- end }}
+            {{- if $kafka.loginSecret }}
+            - --kafka-sasl={{ $kafka.mechanism | default "scram-sha-512" }}
+            - --kafka-username=@/etc/xosync/kafka-login/username
+            - --kafka-password-file=/etc/xosync/kafka-login/password
+            {{- end }}
             {{- range $values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -73,7 +87,23 @@ spec:
             {{- if $hasCA }}
             - {name: ca, mountPath: /etc/xosync/ca, readOnly: true}
             {{- end }}
+            {{- range $use, $secret := $kafkaSecrets }}
+            {{- if $secret }}
+            - {name: kafka-{{ $use }}, mountPath: /etc/xosync/kafka-{{ $use }}, readOnly: true}
+            {{- end }}
+            {{- end }}
       volumes:
+        {{- range $use, $secret := $kafkaSecrets }}
+        {{- if $secret }}
+        - name: kafka-{{ $use }}
+          secret:
+            secretName: {{ quote $secret }}
+            defaultMode: 0440
+            {{- if eq $use "ca" }}
+            items: [{key: ca.crt, path: ca.crt}]
+            {{- end }}
+        {{- end }}
+        {{- end }}
         - name: login
           {{ include "xosync.password" (include (ternary "xosync.synchronizerSecret" "xosync.authSecret" (empty $core.address)) .) }}
         {{- if $hasCA }}
