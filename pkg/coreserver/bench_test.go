@@ -71,8 +71,10 @@ func BenchmarkCreates(b *testing.B) {
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "creates/s")
 }
 
-// BenchmarkWriteBacks stores statuses as xosync does, in batches, while another client watches.
+// BenchmarkWriteBacks stores statuses as xosync does, with the results of three objects, in batches, while another client watches.
 func BenchmarkWriteBacks(b *testing.B) {
+	object := models.ObjectResult{APIVersion: "v1", Kind: "ConfigMap", Namespace: "shop", Name: "settings", State: models.ObjectReady}
+	objects := []models.ObjectResult{object, object, object}
 	for _, size := range []int{1, 32} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			core, records := filled(b, 1)
@@ -89,6 +91,7 @@ func BenchmarkWriteBacks(b *testing.B) {
 					})
 					ops[i].Fields = []string{"backend_code", "backend_register", "backend_status", "enacted"}
 					ops[i].Synchronizer, ops[i].Brief, ops[i].IfCreated = true, true, r.GetCreated()
+					ops[i].Results = models.EncodeResults(float64(n), objects)
 				}
 				for range writeAll(b, core.Client, ops) {
 					<-changes
