@@ -13,7 +13,6 @@ import (
 	"github.com/xosync/xosync/pkg/cluster"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/inspect"
-	"github.com/xosync/xosync/pkg/scheduler"
 	"github.com/xosync/xosync/steps"
 )
 
@@ -26,17 +25,33 @@ const (
 )
 
 // attend shows the core that this xosync is alive, and answers its questions, until ctx ends.
-func (d *daemon) attend(ctx context.Context, sched *scheduler.Scheduler) {
+func (d *daemon) attend(ctx context.Context, t *term) {
 	served := func() int32 {
-		if service := sched.Service(); service != nil {
+		if service := t.scheduler.Service(); service != nil {
 			return service.GetId()
 		}
 		return 0
 	}
-	attendant.Run(ctx, attendant.Config{Client: d.client, Log: d.log, Cluster: served, Handlers: d.inspectionHandlers(served)})
+	handlers := d.inspectionHandlers(t, served)
+	for kind, handler := range handlers {
+		handlers[kind] = t.admitting(handler)
+	}
+	attendant.Run(ctx, attendant.Config{Client: d.client, Log: d.log, Cluster: served, Handlers: handlers})
 }
 
-func (d *daemon) inspectionHandlers(served func() int32) map[string]attendant.Handler {
+// admitting keeps a handler from answering for another cluster than the one that the records are bound to.
+func (t *term) admitting(handler attendant.Handler) attendant.Handler {
+	answer := handler.Answer
+	handler.Answer = func(ctx context.Context, question attendant.Question, out io.Writer) error {
+		if err := t.binding.Admit(ctx); err != nil {
+			return err
+		}
+		return answer(ctx, question, out)
+	}
+	return handler
+}
+
+func (d *daemon) inspectionHandlers(t *term, served func() int32) map[string]attendant.Handler {
 	refusing := func(cause error) map[string]attendant.Handler {
 		refuse := attendant.Handler{Answer: func(context.Context, attendant.Question, io.Writer) error { return cause }}
 		return map[string]attendant.Handler{coreclient.LogsQuestion: refuse, coreclient.EventsQuestion: refuse}
@@ -44,7 +59,7 @@ func (d *daemon) inspectionHandlers(served func() int32) map[string]attendant.Ha
 	if !d.logsAndEvents {
 		return refusing(status.Error(codes.FailedPrecondition, "logs and events are turned off for this cluster, by xosync's --logs-and-events=false"))
 	}
-	config := rest.CopyConfig(d.kube)
+	config := rest.CopyConfig(t.sentinel.Config)
 	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(inspectionQPS, inspectionBurst)
 	connection, err := cluster.Connect(config)
 	if err != nil {

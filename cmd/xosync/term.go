@@ -59,7 +59,7 @@ func (d *daemon) serveTerm(ctx context.Context, end context.CancelCauseFunc) err
 	// Discovery runs while the core is read. If it fails, the first record asks again.
 	running.Go(func() { _, _ = t.cluster.Catalog(ctx, time.Time{}) })
 	running.Go(func() { t.mirror.Run(ctx) })
-	running.Go(func() { d.attend(ctx, t.scheduler) })
+	running.Go(func() { d.attend(ctx, t) })
 	running.Go(func() {
 		t.cluster.Monitor(ctx, func(err error) {
 			if err != nil {

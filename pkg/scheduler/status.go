@@ -79,7 +79,8 @@ func (s *Scheduler) verdictFields(p *Pass, d duty, result Result, changed bool) 
 	switch {
 	case d == remove && done:
 		values["backend_need_reap"] = models.Flag(true)
-		register = models.Register{Pod: register.Pod, Pulled: register.Pulled, LastSuccess: register.LastSuccess}
+		// The namespace is for an undelete, which makes the objects again where they were.
+		register = models.Register{Namespace: register.Namespace, Pod: register.Pod, Pulled: register.Pulled, LastSuccess: register.LastSuccess}
 	case d == leave && done:
 		values["backend_need_delete"], values["backend_handle"] = models.Flag(false), models.Text("")
 		values["backend_code"] = models.Number(models.CodeWaiting)
