@@ -13,11 +13,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/coreserver/coretest"
 	"github.com/xosync/xosync/pkg/legacycore"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func TestMain(m *testing.M) {

@@ -1,22 +1,12 @@
 package recipe
 
 import (
-	"slices"
-
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 )
 
-// bookkeeping lists the fields of XOSBase that are the user's to set. The core and the synchronizers keep the others.
-var bookkeeping = []string{"write_protect", "no_sync", "no_policy", "lazy_blocked", "xos_managed"}
-
-// Settable reports whether a field is the user's to set, and not the core's or a synchronizer's.
-func Settable(f *models.Field) bool {
-	// User repeats XOSBase's fields as its own, so they are known by name.
-	if shared := models.Site.Field(f.Name); shared != nil && shared.Owner == nil {
-		return slices.Contains(bookkeeping, f.Name)
-	}
-	return !f.Feedback && f.Name != "last_login"
-}
+// Settable reports whether a field is the user's to set, and so whether a recipe may give it.
+func Settable(f *models.Field) bool { return records.Settable(f) }
 
 // Required reports whether a new record must be given the field.
 func Required(f *models.Field) bool {
@@ -26,25 +16,5 @@ func Required(f *models.Field) bool {
 	return f.NotBlank
 }
 
-// Key returns the fields by which a recipe finds a model's records. The first must be given. The others tell namesakes
-// apart, and count where they are given.
-func Key(m *models.Model) []string {
-	switch {
-	case m == models.User:
-		return []string{"email"}
-	case m == models.Image:
-		return []string{"name", "tag"}
-	case m == models.ServicePort:
-		return []string{"name", "service_id"}
-	case m == models.Principal, m.Is(models.KubernetesData):
-		return []string{"name", "trust_domain_id"}
-	case m.Is(models.ComputeServiceInstance):
-		return []string{"name", "owner_id", "slice_id"}
-	case m == models.TrustDomain, m.Is(models.ServiceInstance):
-		return []string{"name", "owner_id"}
-	case m == models.KubernetesConfigVolumeMount, m == models.KubernetesSecretVolumeMount:
-		return []string{"mount_path", "service_instance_id"}
-	default:
-		return []string{"name"}
-	}
-}
+// Key returns the fields by which a recipe finds a model's records, as records.Key describes them.
+func Key(m *models.Model) []string { return records.Key(m) }

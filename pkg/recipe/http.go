@@ -14,6 +14,8 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/tosca"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
@@ -28,8 +30,8 @@ type Connect func(ctx context.Context, username, password string) (*coreclient.C
 func Routes(connect Connect) http.Handler {
 	s := &server{connect: connect}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /run", s.route("Created", (*Recipe).Plan))
-	mux.HandleFunc("POST /delete", s.route("Deleted", (*Recipe).PlanDelete))
+	mux.HandleFunc("POST /run", s.route("Created", (*Recipe).Apply))
+	mux.HandleFunc("POST /delete", s.route("Deleted", (*Recipe).Remove))
 	mux.HandleFunc("GET /{$}", serveIndex)
 	mux.HandleFunc("GET /custom_type/{name}", serveType)
 	return mux
@@ -41,7 +43,7 @@ type server struct {
 	running sync.Mutex
 }
 
-type planFunc func(*Recipe, context.Context, *coreclient.Client) (Plan, error)
+type planFunc func(*Recipe, *records.Graph) (ops.Plan, error)
 
 func (s *server) route(verb string, plan planFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
@@ -80,7 +82,7 @@ func (s *server) run(request *http.Request, plan planFunc) (nodes []string, err 
 	}
 	s.running.Lock()
 	defer s.running.Unlock()
-	changes, err := Commit(ctx, core, func() (Plan, error) { return plan(recipe, ctx, core) })
+	changes, err := ops.Commit(ctx, core, func(g *records.Graph) (ops.Plan, error) { return plan(recipe, g) })
 	for _, change := range changes {
 		nodes = append(nodes, change.Node)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
@@ -158,7 +159,7 @@ func (c *candidates) matching(n *node, want models.Values) (matches []models.Rec
 next:
 	for _, record := range c.records[n.candidateKey()] {
 		for field, v := range want {
-			if !same(models.Get(record, field), v, n.model.Field(field)) {
+			if !records.Same(models.Get(record, field), v, n.model.Field(field)) {
 				continue next
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/proto/xospb"
 )
 
@@ -17,8 +18,8 @@ const unhashed = "this core hashes a password only when it creates the user"
 
 // settlePassword drops the password from the change to an existing user, if that user has it already.
 // A core keeps only a hash, so the one way to tell is to log in.
-func settlePassword(ctx context.Context, core *coreclient.Client, features coreclient.Features, change *Change) error {
-	if change.Action != Changed || !slices.Contains(change.Fields, "password") {
+func settlePassword(ctx context.Context, core *coreclient.Client, features coreclient.Features, change *ops.Change) error {
+	if change.Action != ops.Changed || !slices.Contains(change.Fields, "password") {
 		return nil
 	}
 	utility := xospb.NewUtilityClient(core.Conn())
@@ -41,7 +42,7 @@ func settlePassword(ctx context.Context, core *coreclient.Client, features corec
 	}
 	models.Set(change.Record, "password", models.Get(change.Before, "password"))
 	if change.Fields = slices.DeleteFunc(change.Fields, func(field string) bool { return field == "password" }); len(change.Fields) == 0 {
-		change.Action = Unchanged
+		change.Action = ops.Unchanged
 	}
 	return nil
 }

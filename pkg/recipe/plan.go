@@ -9,11 +9,14 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
-// Plan reads the core, and returns a change for each node, in the order of xos-tosca. It writes nothing.
-func (r *Recipe) Plan(ctx context.Context, core *coreclient.Client) (Plan, error) {
+// Apply is the ops.Operation that stores the recipe. It has a change for each node, in the order of xos-tosca.
+func (r *Recipe) Apply(g *records.Graph) (ops.Plan, error) {
+	ctx, core := g.Context(), g.Core()
 	p, err := r.newPlanner(ctx, core)
 	if err != nil {
 		return nil, err
@@ -32,9 +35,9 @@ func (r *Recipe) Plan(ctx context.Context, core *coreclient.Client) (Plan, error
 	return p.result(r.file)
 }
 
-// PlanDelete is Plan for deleting the recipe's records, in reverse order. It spares those that must exist.
-func (r *Recipe) PlanDelete(ctx context.Context, core *coreclient.Client) (Plan, error) {
-	p, err := r.newPlanner(ctx, core)
+// Remove is the ops.Operation that deletes the recipe's records, in reverse order. It spares those that must exist.
+func (r *Recipe) Remove(g *records.Graph) (ops.Plan, error) {
+	p, err := r.newPlanner(g.Context(), g.Core())
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +47,13 @@ func (r *Recipe) PlanDelete(ctx context.Context, core *coreclient.Client) (Plan,
 		if !ok {
 			continue
 		}
-		change := Change{Action: Absent, Record: models.New(n.model, n.values)}
+		change := ops.Change{Action: ops.Absent, Record: models.New(n.model, n.values)}
 		switch {
 		case before == nil:
 		case n.mustExist:
-			change = Change{Action: Kept, Before: before, Record: before, Note: mustExist}
+			change = ops.Change{Action: ops.Kept, Before: before, Record: before, Note: mustExist}
 		case !deleted[models.KeyOf(before)]:
-			change, deleted[models.KeyOf(before)] = Delete(before), true
+			change, deleted[models.KeyOf(before)] = ops.Removal(before), true
 		}
 		change.Node = n.name
 		p.plan = append(p.plan, change)
@@ -62,7 +65,7 @@ func (r *Recipe) PlanDelete(ctx context.Context, core *coreclient.Client) (Plan,
 type planner struct {
 	features   coreclient.Features
 	candidates *candidates
-	plan       Plan
+	plan       ops.Plan
 	errs       yamlfile.Errors
 
 	// found has the nodes whose records exist, created the index in plan of those that do not, and failed the others.
@@ -82,7 +85,7 @@ func (r *Recipe) newPlanner(ctx context.Context, core *coreclient.Client) (p *pl
 	return p, err
 }
 
-func (p *planner) result(file string) (Plan, error) {
+func (p *planner) result(file string) (ops.Plan, error) {
 	if err := p.errs.Err(); err != nil {
 		return nil, yamlfile.InFile(file, err)
 	}
@@ -106,7 +109,7 @@ func (p *planner) find(n *node) (record models.Record, ok bool) {
 	return record, err == nil
 }
 
-func (p *planner) change(n *node, before models.Record) Change {
+func (p *planner) change(n *node, before models.Record) ops.Change {
 	after := models.New(n.model, nil)
 	if before != nil {
 		after = models.Clone(before)
@@ -126,11 +129,11 @@ func (p *planner) change(n *node, before models.Record) Change {
 			models.Set(after, l.field.Name, models.Number(idOf(p.found[l.target])))
 		}
 	}
-	change := Edit(before, after)
+	change := ops.Edit(before, after)
 	change.Node, change.Links = n.name, pending
 	for field := range pending {
 		if before != nil {
-			change.Action, change.Fields = Changed, append(change.Fields, field)
+			change.Action, change.Fields = ops.Changed, append(change.Fields, field)
 		}
 	}
 	slices.Sort(change.Fields)
@@ -155,21 +158,21 @@ func (p *planner) checkRequired(n *node) {
 
 // add appends a node's change. Two nodes may stand for one record only if one of them merely refers to it: otherwise
 // each run would undo what the other node says.
-func (p *planner) add(n *node, change Change) {
+func (p *planner) add(n *node, change ops.Change) {
 	identity := p.identity(n, change)
 	first := p.first[identity]
 	switch {
 	case first == nil || first.refers() && change.Before != nil:
 		p.first[identity] = n
-		if change.Action == Created {
+		if change.Action == ops.Created {
 			p.created[n] = len(p.plan)
 		}
 	case !n.refers():
 		p.errs.Addf(n.line, "%s and %s (line %d) both describe %s; merge them", n, first, first.line, n.sought())
 		p.failed[n] = true
-	case change.Action == Created:
+	case change.Action == ops.Created:
 		p.created[n] = p.created[first]
-		change = Change{Node: n.name, Action: Unchanged, Record: change.Record}
+		change = ops.Change{Node: n.name, Action: ops.Unchanged, Record: change.Record}
 	}
 	p.plan = append(p.plan, change)
 }
@@ -185,7 +188,7 @@ func (n *node) refers() bool {
 }
 
 // identity is the same for two nodes that stand for one record.
-func (p *planner) identity(n *node, change Change) string {
+func (p *planner) identity(n *node, change ops.Change) string {
 	if change.Before != nil {
 		return models.KeyOf(change.Before).String()
 	}

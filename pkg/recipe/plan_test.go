@@ -11,6 +11,8 @@ import (
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/coreserver/coretest"
 	"github.com/xosync/xosync/pkg/legacycore"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // fixture is a client of either core.
@@ -40,9 +42,9 @@ var (
 	site    = spec("site", "Site", "name: mysite, must-exist: true")
 )
 
-func (f fixture) try(plan planFunc, nodes ...string) (Plan, error) {
+func (f fixture) try(plan planFunc, nodes ...string) (ops.Plan, error) {
 	r := read(f, append([]string{cluster, site}, nodes...)...)
-	return Commit(f.Context(), f.core, func() (Plan, error) { return plan(r, f.Context(), f.core) })
+	return ops.Commit(f.Context(), f.core, func(g *records.Graph) (ops.Plan, error) { return plan(r, g) })
 }
 
 // run returns "NODE ACTION" for each node that it was given, in the plan's order.
@@ -59,7 +61,7 @@ func (f fixture) run(plan planFunc, nodes ...string) string {
 	return strings.Join(actions, ", ")
 }
 
-func (f fixture) apply(nodes ...string) string { return f.run((*Recipe).Plan, nodes...) }
+func (f fixture) apply(nodes ...string) string { return f.run((*Recipe).Apply, nodes...) }
 
 func (f fixture) count(m *models.Model) int {
 	list, err := f.core.List(f.Context(), m, coreclient.Live())
@@ -80,7 +82,7 @@ func TestKeysIncludeTheParent(t *testing.T) {
 		require.Equal(f, "a created, b created, c created, d created, e created, f created, g created", f.apply(nodes...))
 		require.Equal(f, len(nodes), strings.Count(f.apply(nodes...), "unchanged"))
 
-		_, err := f.try((*Recipe).Plan, spec("a", "KubernetesConfigMap", "name: web"), spec("b", "Image", "name: web, must-exist: true"))
+		_, err := f.try((*Recipe).Apply, spec("a", "KubernetesConfigMap", "name: web"), spec("b", "Image", "name: web, must-exist: true"))
 		require.ErrorContains(f, err, "2 records match; add trust_domain to say which")
 		require.ErrorContains(f, err, "2 records match; add tag to say which")
 		require.Equal(f, "a changed, b created", f.apply(spec("a", "KubernetesSecret", "name: web, data: '{}'"), spec("b", "Image", "name: web")))
@@ -104,7 +106,7 @@ func TestAPodThatChangesSliceStaysOneRecord(t *testing.T) {
 
 func TestNothingIsWrittenUnlessAllFits(t *testing.T) {
 	onBothCores(t, func(f fixture) {
-		_, err := f.try((*Recipe).Plan, domain("a"),
+		_, err := f.try((*Recipe).Apply, domain("a"),
 			spec("b", "Site", "name: nowhere, must-exist: true"),
 			spec("c", "Principal", "name: c"),
 			spec("d", "Service", "name: "+strings.Repeat("x", 31)),
@@ -118,7 +120,7 @@ func TestNothingIsWrittenUnlessAllFits(t *testing.T) {
 		require.Zero(f, f.count(models.TrustDomain))
 
 		// Only the core knows that this name is not allowed.
-		_, err = f.try((*Recipe).Plan, domain("a"), spec("z", "Slice", "name: two words", "site site"))
+		_, err = f.try((*Recipe).Apply, domain("a"), spec("z", "Slice", "name: two words", "site site"))
 		require.ErrorContains(f, err, `node "z"`)
 		if f.proxy == nil {
 			require.Zero(f, f.count(models.TrustDomain), "a recipe is one transaction")
@@ -146,8 +148,8 @@ func TestDeletion(t *testing.T) {
 		f.apply(domain("z"), spec("b", "Principal", "name: b", "trust_domain z"), spec("c", "Image", "name: c"), spec("d", "Image", "name: d, write_protect: true"))
 		// The principal does not name its parent, whose deletion comes first in reverse order and would cascade to it.
 		nodes := []string{domain("z"), spec("b", "Principal", "name: b"), spec("c", "Image", "name: c, must-exist: false"), spec("d", "Image", "name: d")}
-		require.Equal(f, "z deleted, d kept, c deleted, b deleted", f.run((*Recipe).PlanDelete, nodes...))
-		require.Equal(f, "z absent, d kept, c absent, b absent", f.run((*Recipe).PlanDelete, nodes...))
+		require.Equal(f, "z deleted, d kept, c deleted, b deleted", f.run((*Recipe).Remove, nodes...))
+		require.Equal(f, "z absent, d kept, c absent, b absent", f.run((*Recipe).Remove, nodes...))
 		require.Equal(f, 1, f.count(models.Site))
 	})
 }
@@ -164,9 +166,9 @@ func TestAPasswordIsComparedByLoggingIn(t *testing.T) {
 			require.Equal(f, "ann unchanged", f.apply(user("second-password")))
 			return
 		}
-		done, err := f.try((*Recipe).Plan, user("second-password"))
+		done, err := f.try((*Recipe).Apply, user("second-password"))
 		require.NoError(f, err)
-		require.Equal(f, Unchanged, done[1].Action)
+		require.Equal(f, ops.Unchanged, done[1].Action)
 		require.Contains(f, done[1].Note, "the password differs")
 	})
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // Draft is a record that is being made or changed.
@@ -27,7 +27,7 @@ type Draft struct {
 	scope  records.Scope
 	before models.Record
 	// extra creates the records that pending links point to.
-	extra   recipe.Plan
+	extra   ops.Plan
 	pending map[string]int
 }
 
@@ -62,7 +62,7 @@ func (d *Draft) Set(field, text string) error {
 	switch {
 	case err != nil:
 		return err
-	case !recipe.Settable(f):
+	case !records.Settable(f):
 		return fmt.Errorf("%s is kept by the core or the synchronizer, and cannot be set", f.Name)
 	case text == "" && (f.NotBlank || f.Name == "name"):
 		return fmt.Errorf("%s cannot be empty", field)
@@ -130,7 +130,7 @@ func (d *Draft) find(m *models.Model, name string) (r models.Record, err error) 
 }
 
 func (d *Draft) linkToNew(field string, target models.Record) {
-	d.pending[field], d.extra = len(d.extra), append(d.extra, recipe.Edit(nil, target))
+	d.pending[field], d.extra = len(d.extra), append(d.extra, ops.Edit(nil, target))
 }
 
 // imageValues returns the fields of the Image for a reference. One with a digest is kept whole as the name.
@@ -147,12 +147,12 @@ func imageValues(text string) (models.Values, error) {
 }
 
 // Plan returns the changes: those that create what the record links to, and then its own.
-func (d *Draft) Plan() recipe.Plan {
-	change := recipe.Edit(d.before, d.Record)
+func (d *Draft) Plan() ops.Plan {
+	change := ops.Edit(d.before, d.Record)
 	change.Links = d.pending
 	for field := range d.pending {
 		if d.before != nil {
-			change.Action, change.Fields = recipe.Changed, append(change.Fields, field)
+			change.Action, change.Fields = ops.Changed, append(change.Fields, field)
 		}
 	}
 	return append(slices.Clone(d.extra), change)

@@ -5,19 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // SetName sets the field by which a new record is known: its name, a user's address, or a mount's path.
 func (d *Draft) SetName(name string) error {
 	m := models.Of(d.Record)
 	if m != models.Image {
-		return d.Set(recipe.Key(m)[0], name)
+		return d.Set(records.Key(m)[0], name)
 	}
 	values, err := imageValues(name)
 	for field, v := range values {
@@ -55,7 +54,7 @@ func (d *Draft) Complete(user string) error {
 	}
 	for _, each := range defaults {
 		wanted := each.field == "username" || each.field == "trust_domain" && d.scope.Namespace != ""
-		if d.lacks(each.field) && (wanted || recipe.Required(m.Field(each.field))) && !d.lacks(recipe.Key(m)[0]) {
+		if d.lacks(each.field) && (wanted || recipe.Required(m.Field(each.field))) && !d.lacks(records.Key(m)[0]) {
 			if err := each.fill(); err != nil {
 				return err
 			}
@@ -67,13 +66,13 @@ func (d *Draft) Complete(user string) error {
 			missing = append(missing, records.FieldWord(f)+"=...")
 		}
 	}
-	if d.lacks(recipe.Key(m)[0]) {
-		return fmt.Errorf("a new %s needs its %s; give it after the model", m, recipe.Key(m)[0])
+	if d.lacks(records.Key(m)[0]) {
+		return fmt.Errorf("a new %s needs its %s; give it after the model", m, records.Key(m)[0])
 	}
 	if len(missing) > 0 {
 		return fmt.Errorf("a new %s needs more; add %s", m, strings.Join(missing, " "))
 	}
-	return cmp.Or(d.checkMount(), d.checkUnique())
+	return cmp.Or(d.checkMount(), d.graph.CheckUnique(d.Record, d.scope.Namespace))
 }
 
 func (d *Draft) linkTo(field string) func(models.Record, error) error {
@@ -146,46 +145,6 @@ func (d *Draft) checkMount() error {
 		if source := d.graph.Follow(d.Record, link); source != nil && d.graph.Namespace(source) != d.graph.Namespace(d.Record) {
 			return fmt.Errorf("%s is in the namespace %s and the pod in %s; a pod can mount only what is in its own",
 				records.Label(source), d.graph.Namespace(source), d.graph.Namespace(d.Record))
-		}
-	}
-	return nil
-}
-
-// CheckChange refuses an edit that links to a record that is gone, or that gives the record the key of another.
-func CheckChange(g *records.Graph, change recipe.Change) error {
-	for _, field := range change.Fields {
-		f := models.Of(change.Record).Field(field)
-		if _, pending := change.Links[field]; f.Kind == models.KindLink && !pending && models.Get(change.Record, field).Int() != 0 {
-			if target := g.Follow(change.Record, field); target == nil || target.GetDeleted() {
-				return fmt.Errorf("the %s id:%d does not exist any more; name another with `xosctl set %s %s=NAME`",
-					f.Target, models.Get(change.Record, field).Int(), records.Ref(change.Before), f.Relation)
-			}
-		}
-	}
-	if !slices.ContainsFunc(recipe.Key(models.Of(change.Record)), func(field string) bool { return slices.Contains(change.Fields, field) }) {
-		return nil
-	}
-	return Change(g, change.Record).checkUnique()
-}
-
-// checkUnique compares by the key of recipes, since the core itself takes namesakes that would fight over one object.
-func (d *Draft) checkUnique() error {
-	m := models.Of(d.Record)
-	key := recipe.Key(m)
-	namesakes := d.graph.Named(m, models.Name(d.Record))
-	if link := m.Field("service_instance"); link != nil {
-		if pod := d.graph.Follow(d.Record, link.Name); pod != nil {
-			namesakes = d.graph.Linking(link, pod)
-		}
-	}
-	for _, other := range records.Live(namesakes) {
-		if other.GetId() != d.Record.GetId() && !slices.ContainsFunc(key, func(field string) bool {
-			if field == "slice_id" && d.graph.Namespace(other) == cmp.Or(d.graph.Namespace(d.Record), d.scope.Namespace, "default") {
-				return false
-			}
-			return models.Get(other, field).String() != models.Get(d.Record, field).String()
-		}) {
-			return fmt.Errorf("%s exists already; change it with `xosctl set %s`", records.Label(other), records.Ref(other))
 		}
 	}
 	return nil

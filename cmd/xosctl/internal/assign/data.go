@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 

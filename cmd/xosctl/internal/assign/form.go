@@ -10,12 +10,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
-	"github.com/xosync/xosync/cmd/xosctl/internal/resource"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
@@ -30,8 +29,8 @@ type Form struct {
 // NewForm writes the record out. Secret values are left out unless they are to be shown.
 func NewForm(g *records.Graph, r models.Record, showSecrets bool) (*Form, error) {
 	if models.Of(r) == models.KubernetesResourceInstance {
-		definition := models.Get(r, resource.DefinitionField)
-		if render.Value(r, resource.DefinitionField, showSecrets) != definition {
+		definition := models.Get(r, ops.DefinitionField)
+		if render.Value(r, ops.DefinitionField, showSecrets) != definition {
 			return nil, errors.New("the manifests may hold secret values; add --show-secrets to open them")
 		}
 		return &Form{Text: []byte(definition.Text()), record: r}, nil
@@ -72,7 +71,7 @@ func linkTarget(g *records.Graph, r models.Record, f *models.Field) models.Recor
 
 // Plan returns the changes that the edited text makes to the record as it is now. It fails where someone else has
 // changed the same field since the form was written.
-func (f *Form) Plan(g *records.Graph, edited []byte) (recipe.Plan, error) {
+func (f *Form) Plan(g *records.Graph, edited []byte) (ops.Plan, error) {
 	current := g.Get(models.Of(f.record), f.record.GetId())
 	if current == nil || current.GetDeleted() {
 		return nil, fmt.Errorf("%s has been deleted meanwhile", records.Label(f.record))
@@ -91,7 +90,7 @@ func (f *Form) Plan(g *records.Graph, edited []byte) (recipe.Plan, error) {
 			return nil, fmt.Errorf("someone else has changed %s meanwhile; edit the record again", field)
 		}
 	}
-	return plan, CheckChange(g, plan[len(plan)-1])
+	return plan, plan[len(plan)-1].Check(g)
 }
 
 func fillDefinition(d *Draft, edited []byte) error {
@@ -99,7 +98,7 @@ func fillDefinition(d *Draft, edited []byte) error {
 		return err
 	}
 	text, err := yamlfile.Decode(edited)
-	models.Set(d.Record, resource.DefinitionField, models.Text(text))
+	models.Set(d.Record, ops.DefinitionField, models.Text(text))
 	return err
 }
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
 )
 
 func init() { register(groupFiles, applyCommand) }
@@ -24,13 +24,13 @@ object that is dropped from them is deleted from the cluster. Options that no fl
   xosctl apply -f template.yaml --name blog --input replicas=2`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			planners, err := a.planApply(cmd.Context(), &target)
+			operations, err := a.planApply(cmd.Context(), &target)
 			if err != nil {
 				return err
 			}
-			var all recipe.Plan
-			for _, plan := range planners {
-				changes, err := a.commit(cmd.Context(), write.dryRun, plan)
+			var all ops.Plan
+			for _, op := range operations {
+				changes, err := a.commit(cmd.Context(), write.dryRun, op)
 				if err != nil {
 					return err
 				}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // many is the most arguments of a command that takes any number.
@@ -106,14 +106,7 @@ func findOne(cmd *cobra.Command, g *records.Graph, args []string, scope records.
 	if err != nil {
 		return nil, nil, err
 	}
-	return r, rest[1:], checkLive(r)
-}
-
-func checkLive(r models.Record) error {
-	if r.GetDeleted() {
-		return fmt.Errorf("%s is being deleted; make it again once it is gone, or run `xosctl undelete %s`", records.Label(r), records.Ref(r))
-	}
-	return nil
+	return r, rest[1:], records.CheckLive(r)
 }
 
 // lookUp returns the record, live or deleted, that the whole of MODEL NAME or MODEL/NAME names.
@@ -148,7 +141,7 @@ func findRecord(g *records.Graph, word string, scope records.Scope, among ...*mo
 	for _, m := range among {
 		r, failure := g.Find(m, word, scope)
 		if failure == nil {
-			return r, checkLive(r)
+			return r, records.CheckLive(r)
 		}
 		if _, missing := errors.AsType[*records.NotFoundError](failure); !missing {
 			return nil, failure

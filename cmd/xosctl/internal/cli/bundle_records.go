@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
-	"github.com/xosync/xosync/cmd/xosctl/internal/resource"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/kolla"
 	"github.com/xosync/xosync/pkg/manifest"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // bundleRecords maps one service of a bundle to resource records.
@@ -121,21 +120,21 @@ func (s *bundleState) user(name string, passOver func(string) bool) (first strin
 }
 
 // edit plans to give a record the dependencies in s.needs and, unless it is empty, a definition.
-func (s *bundleState) edit(name, definition string, options func(*models.Options)) (recipe.Change, error) {
+func (s *bundleState) edit(name, definition string, options func(*models.Options)) (ops.Change, error) {
 	if definition == "" {
-		definition = models.Get(s.stored[name], resource.DefinitionField).Text()
+		definition = models.Get(s.stored[name], ops.DefinitionField).Text()
 	}
-	return resource.Plan(s.g, resource.Spec{Name: name, Service: s.scope.Service, Definition: definition, Options: func(o *models.Options) {
+	return ops.Resource{Name: name, Service: s.scope.Service, Definition: definition, Options: func(o *models.Options) {
 		if options != nil {
 			options(o)
 		}
 		o.DependsOn = s.needs[name]
-	}})
+	}}.Change(s.g)
 }
 
 // planApply stores the parts that have objects, and deletes what the service has dropped from the given types.
-func (b bundleRecords) planApply(parts []kolla.Part, types []kolla.Type, flags *optionFlags) planner {
-	return func(g *records.Graph) (plan recipe.Plan, err error) {
+func (b bundleRecords) planApply(parts []kolla.Part, types []kolla.Type, flags *optionFlags) ops.Operation {
+	return func(g *records.Graph) (plan ops.Plan, err error) {
 		s, err := b.read(g)
 		if err != nil {
 			return nil, err
@@ -174,7 +173,7 @@ func (b bundleRecords) planApply(parts []kolla.Part, types []kolla.Type, flags *
 			if err != nil {
 				return nil, err
 			}
-			if definitions[name] != "" || change.Action != recipe.Unchanged {
+			if definitions[name] != "" || change.Action != ops.Unchanged {
 				plan = append(plan, change)
 			}
 		}
@@ -182,7 +181,7 @@ func (b bundleRecords) planApply(parts []kolla.Part, types []kolla.Type, flags *
 		maps.DeleteFunc(dropped, func(name string, _ bool) bool { return present[name] || !s.live(name) })
 		for _, name := range slices.Backward(b.inOrder(dropped)) {
 			if s.owns(name) || s.user(name, func(user string) bool { return dropped[user] }) == "" {
-				plan = append(plan, recipe.Delete(s.stored[name]))
+				plan = append(plan, ops.Removal(s.stored[name]))
 			}
 		}
 		return plan, nil
@@ -211,32 +210,32 @@ func (s *bundleState) link(name string, order []string, replaced bool, flags *op
 }
 
 // planDelete deletes the named records that are of the given types, except shared ones that something else uses.
-func (b bundleRecords) planDelete(names map[string]bool, types []kolla.Type) planner {
-	return func(g *records.Graph) (recipe.Plan, error) {
+func (b bundleRecords) planDelete(names map[string]bool, types []kolla.Type) ops.Operation {
+	return func(g *records.Graph) (ops.Plan, error) {
 		s, err := b.read(g)
 		if err != nil {
 			return nil, err
 		}
-		var edits, deletions recipe.Plan
+		var edits, deletions ops.Plan
 		doomed := map[string]bool{}
 		for _, name := range slices.Backward(b.inOrder(names)) {
 			if part, _ := b.part(name); s.stored[name] == nil || !slices.Contains(types, part.Type) {
 				continue
 			}
-			change := recipe.Change{Action: recipe.Kept, Before: s.stored[name], Record: s.stored[name]}
+			change := ops.Change{Action: ops.Kept, Before: s.stored[name], Record: s.stored[name]}
 			switch user := s.user(name, s.owns); {
 			case !s.live(name):
 				continue
 			case user == "" && change.Record.GetWriteProtect():
 				return nil, fmt.Errorf("%s is write-protected; first run `xosctl set %s write_protect=false`", name, records.Ref(change.Record))
 			case user == "":
-				change = recipe.Delete(s.stored[name])
+				change = ops.Removal(s.stored[name])
 			case s.owns(name):
 				return nil, fmt.Errorf("%s depends on %s; delete it first, or change its --depends-on", user, name)
 			default:
 				change.Note = "used by " + user
 			}
-			doomed[name], deletions = change.Action == recipe.Deleted, append(deletions, change)
+			doomed[name], deletions = change.Action == ops.Deleted, append(deletions, change)
 		}
 		// A record that stayed and still depended on a deleted one would hold it up for ever.
 		for _, name := range b.inOrder(s.members) {

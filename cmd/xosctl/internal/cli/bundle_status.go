@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
-	"github.com/xosync/xosync/cmd/xosctl/internal/resource"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/kolla"
 	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 const stateNotApplied models.State = "NotApplied"
@@ -81,7 +81,7 @@ func bundleObjects(statusOf func(models.Record) recordgraph.Status, r models.Rec
 		return []bundleObject{{name: part.Shared, state: stateNotApplied}}
 	}
 	state, status := statusOf(r).State, statusOf(r).Reason
-	definition := models.Get(r, resource.DefinitionField).Text()
+	definition := models.Get(r, ops.DefinitionField).Text()
 	docs, err := manifest.Parse([]byte(definition))
 	if err != nil {
 		return []bundleObject{{records.Label(r), state, status}}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/await"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/kolla"
+	"github.com/xosync/xosync/pkg/ops"
 )
 
 // bundleWrite is one run of a command that changes a service.
@@ -142,7 +142,7 @@ func (w *bundleWrite) remove(ctx context.Context, types []kolla.Type) error {
 				leaving = append(leaving, state.stored[name])
 			}
 		}
-		return w.await(ctx, await.Reaped, leaving, flags.timeout)
+		return w.await(ctx, ops.Reaped, leaving, flags.timeout)
 	})
 }
 

@@ -10,9 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/contexts"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupOther, completionCommand) }
@@ -104,7 +103,7 @@ func (a *app) completeFields(cmd *cobra.Command, args []string, typed string) (c
 	}
 	if m, err := records.ParseModel(args[0]); err == nil {
 		for _, f := range m.Fields {
-			if recipe.Settable(f) {
+			if records.Settable(f) {
 				choices = append(choices, records.FieldWord(f)+"=")
 			}
 		}

@@ -3,16 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() {
@@ -37,7 +35,7 @@ named records and of what they took along.`,
 			if err != nil {
 				return err
 			}
-			return a.settleDeletions(cmd.Context(), write, owing, models.ConfirmDeletion(true), "confirmed")
+			return a.settleDeletions(cmd.Context(), write, owing, ops.Confirm, "confirmed")
 		},
 	}
 	addScopeFlags(cmd, &scope)
@@ -62,7 +60,7 @@ This is for a record that stays Deleting because xosync can no longer reach its 
 			if err != nil {
 				return err
 			}
-			return a.settleDeletions(cmd.Context(), write, owing, models.Values{"backend_need_reap": models.Flag(true)}, "its objects are abandoned")
+			return a.settleDeletions(cmd.Context(), write, owing, ops.Abandon, "its objects are abandoned")
 		},
 	}
 	addScopeFlags(cmd, &scope)
@@ -87,60 +85,19 @@ func (a *app) findOwing(cmd *cobra.Command, args []string, scope records.Scope, 
 	return owing, err
 }
 
-func (a *app) settleDeletions(ctx context.Context, flags writeFlags, list []models.Record, values models.Values, note string) error {
+// settlement ends the wait of deleted records.
+type settlement func(context.Context, *coreclient.Client, []models.Record) error
+
+func (a *app) settleDeletions(ctx context.Context, flags writeFlags, list []models.Record, settle settlement, note string) error {
 	if !flags.dryRun {
-		if err := a.keepBooks(ctx, list, values); err != nil {
+		if err := settle(ctx, a.core, list); err != nil {
 			return err
 		}
 	}
-	var changes recipe.Plan
+	var changes ops.Plan
 	for _, r := range list {
-		changes = append(changes, recipe.Change{Action: recipe.Deleted, Before: r, Record: r, Note: note})
+		changes = append(changes, ops.Change{Action: ops.Deleted, Before: r, Record: r, Note: note})
 	}
 	a.report(changes, flags)
 	return a.settle(ctx, flags, changes)
-}
-
-// keepBooks writes bookkeeping fields as a synchronizer does, which is no edit. A record that has gone meanwhile is passed over.
-func (a *app) keepBooks(ctx context.Context, list []models.Record, values models.Values) error {
-	ops := make([]coreclient.Op, len(list))
-	for i, r := range list {
-		ops[i] = bookkeeping(r, values)
-	}
-	const most = 1000
-	for ops := range slices.Chunk(ops, most) {
-		outcomes, err := a.core.Write(ctx, coreclient.Each, ops)
-		if err != nil {
-			return err
-		}
-		for i, outcome := range outcomes {
-			if outcome.Err != nil && !coreclient.IsNotFound(outcome.Err) {
-				return fmt.Errorf("%s: %w", models.Describe(ops[i].Record), outcome.Err)
-			}
-		}
-	}
-	return nil
-}
-
-func bookkeeping(r models.Record, values models.Values) coreclient.Op {
-	record := models.New(models.Of(r), values)
-	models.Set(record, "id", models.Number(r.GetId()))
-	return coreclient.Op{
-		Verb: coreclient.Update, Record: record, Fields: slices.Sorted(maps.Keys(values)), Synchronizer: true, IfCreated: r.GetCreated(), Brief: true,
-	}
-}
-
-// confirming runs a deletion whose records the user has agreed to, so that xosync does not hold it.
-func (a *app) confirming(ctx context.Context, doomed []models.Record, deletion func() error) error {
-	doomed = slices.DeleteFunc(slices.Clone(doomed), func(r models.Record) bool {
-		return !models.Leaf(r).Bookkept || !r.GetXosManaged() || !r.GetBackendNeedDelete() && models.StateOf(r) != models.StatePending
-	})
-	err := a.keepBooks(ctx, doomed, models.ConfirmDeletion(true))
-	if err == nil {
-		err = deletion()
-	}
-	if err != nil {
-		_ = a.keepBooks(ctx, doomed, models.ConfirmDeletion(false)) // the first error is the one that explains
-	}
-	return err
 }

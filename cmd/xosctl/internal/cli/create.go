@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/assign"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupEdit, createCommand) }
@@ -51,7 +51,7 @@ What has one obvious value is filled in: the cluster, your site, and for a pod a
 			if err := f.load(); err != nil {
 				return err
 			}
-			return a.write(cmd.Context(), f.write, func(g *records.Graph) (recipe.Plan, error) {
+			return a.write(cmd.Context(), f.write, func(g *records.Graph) (ops.Plan, error) {
 				return planCreation(assign.New(g, m, f.scope), &f, rest, config.Username)
 			})
 		},
@@ -60,7 +60,7 @@ What has one obvious value is filled in: the cluster, your site, and for a pod a
 	return cmd
 }
 
-func planCreation(d *assign.Draft, f *fieldFlags, args []string, user string) (recipe.Plan, error) {
+func planCreation(d *assign.Draft, f *fieldFlags, args []string, user string) (ops.Plan, error) {
 	if len(args) > 0 && !strings.Contains(args[0], "=") {
 		if err := d.SetName(args[0]); err != nil {
 			return nil, err

@@ -12,11 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/await"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupEdit, deleteCommand) }
@@ -69,21 +68,18 @@ unless you have answered yes or given --yes.`,
 	return cmd
 }
 
-func planNamedDeletion(cmd *cobra.Command, args []string, scope records.Scope) planner {
-	return func(g *records.Graph) (plan recipe.Plan, err error) {
+func planNamedDeletion(cmd *cobra.Command, args []string, scope records.Scope) ops.Operation {
+	return func(g *records.Graph) (ops.Plan, error) {
 		found, err := findAll(cmd, g, args, scope)
-		for _, r := range found {
-			if r.GetWriteProtect() && !r.GetDeleted() {
-				return nil, fmt.Errorf("%s is write-protected; first run `xosctl set %s write_protect=false`", records.Label(r), records.Ref(r))
-			}
-			plan = append(plan, recipe.Delete(r))
+		if err != nil {
+			return nil, err
 		}
-		return plan, err
+		return ops.Delete(found...)(g)
 	}
 }
 
 // planFileDeletion plans for all files at once, last first, since the records of one may cascade into another's.
-func (a *app) planFileDeletion(ctx context.Context, f *deleteFlags) (planner, error) {
+func (a *app) planFileDeletion(ctx context.Context, f *deleteFlags) (ops.Operation, error) {
 	f.files.namespace, f.files.deleting = f.scope.Namespace, true
 	s, err := a.load(ctx, &f.files)
 	for i := range s.resources {
@@ -92,109 +88,30 @@ func (a *app) planFileDeletion(ctx context.Context, f *deleteFlags) (planner, er
 			s.resources[i].Options = func(o *models.Options) { o.Namespace = f.scope.Namespace }
 		}
 	}
-	return func(g *records.Graph) (recipe.Plan, error) {
-		plan, err := planResourceDeletion(s.resources...)(g)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range slices.Backward(s.recipes) {
-			changes, err := r.PlanDelete(ctx, a.core)
-			if err != nil {
-				return nil, err
-			}
-			plan = append(plan, changes...)
-		}
-		doomed := map[models.Key]bool{}
-		for _, r := range deletions(plan) {
-			doomed[models.KeyOf(r)] = false
-		}
-		return slices.DeleteFunc(plan, func(change recipe.Change) bool {
-			listed, goes := doomed[models.KeyOf(change.Record)]
-			if change.Action == recipe.Deleted {
-				doomed[models.KeyOf(change.Record)] = true
-			}
-			return listed || goes && change.Action == recipe.Kept
-		}), nil
-	}, err
+	parts := []ops.Operation{ops.Remove(s.resources...)}
+	for _, r := range slices.Backward(s.recipes) {
+		parts = append(parts, r.Remove)
+	}
+	return ops.DeleteAll(parts...), err
 }
 
-func deletions(plan recipe.Plan) (list []models.Record) {
-	for _, change := range plan {
-		if change.Action == recipe.Deleted {
-			list = append(list, change.Record)
-		}
-	}
-	return list
-}
-
-func (a *app) delete(ctx context.Context, f *deleteFlags, plan planner) error {
-	g, err := a.graph(ctx)
+func (a *app) delete(ctx context.Context, f *deleteFlags, op ops.Operation) error {
+	core, err := a.client()
 	if err != nil {
 		return err
 	}
-	changes, err := plan(g)
+	preview, err := ops.Compute(ctx, core, op)
 	if err != nil {
 		return err
 	}
-	named := deletions(changes)
-	cascade := g.Cascade(named)
-	doomed := slices.Concat(named, cascade)
-	outliving := await.Outliving(g, doomed)
-	if g.Err() != nil {
-		return g.Err()
+	for _, ref := range preview.Cleared {
+		a.notef("%s stays, and loses its %s.", render.Line(placed(preview.Graph, ref.Record)), ref.Link.Relation)
 	}
-	for _, r := range cascade {
-		if r.GetWriteProtect() {
-			return fmt.Errorf("this would delete %s too, which is write-protected; first run `xosctl set %s write_protect=false`", records.Label(r), records.Ref(r))
-		}
-	}
-	agreed, err := a.confirm(g, f, named, cascade)
+	agreed, err := a.confirm(preview.Graph, f, preview.Plan.Deleted(), preview.Taken)
 	if err != nil {
 		return err
 	}
-	var confirmed []models.Record
-	if agreed && !f.write.dryRun {
-		confirmed = doomed
-	}
-	// The records that were shown are the ones to go, whatever has their names by now.
-	err = a.confirming(ctx, confirmed, func() error {
-		_, err := a.commit(ctx, f.write.dryRun, func(g *records.Graph) (recipe.Plan, error) {
-			options, err := f.planOptions(g, doomed)
-			return append(options, slices.DeleteFunc(slices.Clone(changes), func(c recipe.Change) bool { return c.Record.GetDeleted() })...), err
-		})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	a.report(changes, f.write)
-	if err := a.settle(ctx, f.write, changes); err != nil || !f.write.wait || f.write.dryRun {
-		return err
-	}
-	return a.await(ctx, await.Ready, outliving, f.write.timeout)
-}
-
-// planOptions stores the flags in the records, which is where xosync finds them when it removes the objects.
-func (f *deleteFlags) planOptions(g *records.Graph, doomed []models.Record) (plan recipe.Plan, err error) {
-	for _, r := range doomed {
-		if f.grace < 0 && !f.claims || !models.Leaf(r).Is(models.ServiceInstance) {
-			continue
-		}
-		if r = g.Get(models.Leaf(r), r.GetId()); r == nil {
-			continue
-		}
-		after := models.Clone(r)
-		err := models.EditOptions(after, func(o *models.Options) {
-			if o.DeleteClaims = o.DeleteClaims || f.claims; f.grace >= 0 {
-				o.GracePeriodSeconds = &f.grace
-			}
-		})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", records.Label(r), err)
-		}
-		plan = append(plan, recipe.Edit(r, after))
-	}
-	return plan, nil
+	return a.write(ctx, f.write, preview.Delete(ops.DeleteOptions{GracePeriod: gracePeriod(f.grace), Claims: f.claims, Confirmed: agreed}))
 }
 
 // confirm shows the cascade, and fails unless the deletion is to go ahead. It reports whether the user has said yes.

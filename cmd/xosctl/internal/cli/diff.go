@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupFiles, diffCommand) }
@@ -20,6 +23,7 @@ const (
 func diffCommand(a *app) *cobra.Command {
 	var target targetFlags
 	var showSecrets bool
+	var output listFormat
 	trouble := func(_ *cobra.Command, err error) error {
 		a.fail(err)
 		return statusTrouble
@@ -36,7 +40,7 @@ The exit status is 0 for no change, 1 for changes and 2 for an error.`,
 			if len(args) > 0 {
 				return trouble(cmd, usage(cmd))
 			}
-			differs, err := a.diff(cmd.Context(), &target, showSecrets)
+			differs, err := a.diff(cmd.Context(), &target, showSecrets, output)
 			if err != nil {
 				return trouble(cmd, err)
 			}
@@ -47,38 +51,53 @@ The exit status is 0 for no change, 1 for changes and 2 for an error.`,
 		},
 	}
 	target.add(cmd)
+	output.addTo(cmd)
 	addShowSecretsFlag(cmd, &showSecrets)
 	cmd.SetFlagErrorFunc(trouble)
 	return cmd
 }
 
-func (a *app) diff(ctx context.Context, target *targetFlags, showSecrets bool) (differs bool, err error) {
-	planners, err := a.planApply(ctx, target)
+func (a *app) diff(ctx context.Context, target *targetFlags, showSecrets bool, output listFormat) (differs bool, err error) {
+	operations, err := a.planApply(ctx, target)
 	if err != nil {
 		return false, err
 	}
-	g, err := a.graph(ctx)
+	core, err := a.client()
 	if err != nil {
 		return false, err
 	}
-	features, err := a.core.Features(ctx)
-	if err != nil {
-		return false, err
-	}
-	for _, plan := range planners {
-		changes, err := plan(g)
-		if err == nil {
-			err = changes.Fit(features)
-		}
+	differences := []difference{}
+	for _, op := range operations {
+		preview, err := ops.Compute(ctx, core, op)
 		if err != nil {
 			return false, err
 		}
-		for _, change := range changes {
-			if change.Action != recipe.Unchanged {
-				differs = true
-				a.out.Diff(render.Sheet{Graph: g, ShowSecrets: showSecrets}, changes, change, "stored", "file")
+		for _, change := range preview.Plan {
+			if change.Action == ops.Unchanged {
+				continue
 			}
+			var text strings.Builder
+			screen := a.out
+			if output.json() {
+				screen = render.NewScreen(&text)
+			}
+			screen.Diff(render.Sheet{Graph: preview.Graph, ShowSecrets: showSecrets}, preview.Plan, change, "stored", "file")
+			differences = append(differences, difference{change.Action, models.Leaf(change.Record).Name, records.Name(change.Record), change.Fields, text.String()})
+		}
+		if err := preview.Graph.Err(); err != nil {
+			return false, err
 		}
 	}
-	return differs, g.Err()
+	if output.json() {
+		err = printJSON(a, differences)
+	}
+	return len(differences) > 0, err
+}
+
+type difference struct {
+	Action ops.Action `json:"action"`
+	Model  string     `json:"model"`
+	Name   string     `json:"name"`
+	Fields []string   `json:"fields"`
+	Diff   string     `json:"diff"`
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/assign"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
@@ -38,7 +38,7 @@ If the result cannot be stored, your text is kept in a file.`,
 			if err != nil {
 				return err
 			}
-			if err := checkLive(r); err != nil {
+			if err := records.CheckLive(r); err != nil {
 				return err
 			}
 			form, err := assign.NewForm(g, r, showSecrets)
@@ -76,9 +76,9 @@ func (a *app) edit(ctx context.Context, form *assign.Form, write writeFlags) err
 		a.notef("Edit cancelled; nothing was changed.")
 		return nil
 	}
-	var changes recipe.Plan
+	var changes ops.Plan
 	if err == nil {
-		changes, err = a.commit(ctx, write.dryRun, func(g *records.Graph) (recipe.Plan, error) { return form.Plan(g, edited) })
+		changes, err = a.commit(ctx, write.dryRun, func(g *records.Graph) (ops.Plan, error) { return form.Plan(g, edited) })
 	}
 	if keep = err != nil; keep {
 		return fmt.Errorf("%w\nNothing was stored; your text is in %s", err, file.Name())

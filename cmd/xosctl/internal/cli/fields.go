@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/assign"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
 

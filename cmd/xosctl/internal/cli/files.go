@@ -9,8 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/input"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
-	"github.com/xosync/xosync/cmd/xosctl/internal/resource"
+	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/recipe"
 	"github.com/xosync/xosync/pkg/tosca"
 )
@@ -55,7 +54,7 @@ func (f *fileFlags) toscaInputs() (inputs tosca.Inputs, err error) {
 type sources struct {
 	recipes []*recipe.Recipe
 	// resources has a spec for each application template, and one for all the manifests together.
-	resources []resource.Spec
+	resources []ops.Resource
 }
 
 // load reads every file, and reports the faults of all of them together.
@@ -84,7 +83,7 @@ func (a *app) load(ctx context.Context, f *fileFlags) (s sources, err error) {
 				s.recipes = append(s.recipes, r)
 			}
 		case tosca.Application:
-			spec := resource.Spec{Name: cmp.Or(f.name, input.Name(file.Name)), NameGuessed: f.name == ""}
+			spec := ops.Resource{Name: cmp.Or(f.name, input.Name(file.Name)), NameGuessed: f.name == ""}
 			if file.Name == input.StdinName && spec.NameGuessed {
 				return s, errors.New("a template on standard input needs a name; give one with --name")
 			}
@@ -98,7 +97,7 @@ func (a *app) load(ctx context.Context, f *fileFlags) (s sources, err error) {
 		}
 	}
 	if len(manifests) > 0 {
-		spec := resource.Spec{Name: f.name, NameGuessed: f.name == ""}
+		spec := ops.Resource{Name: f.name, NameGuessed: f.name == ""}
 		if spec.NameGuessed && len(f.paths) == 1 {
 			spec.Name = input.Name(f.paths[0])
 		}
@@ -131,26 +130,26 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.service, "service", "", "`name` of the KubernetesService, where the core has several")
 }
 
-// planApply reads the files, and returns a planner for each recipe and then one for the resource records.
-func (a *app) planApply(ctx context.Context, f *targetFlags) (planners []planner, err error) {
+// planApply reads the files, and returns an operation for each recipe and then one for the resource records.
+func (a *app) planApply(ctx context.Context, f *targetFlags) (operations []ops.Operation, err error) {
 	f.namespace = f.options.given.Namespace
 	s, err := a.load(ctx, &f.fileFlags)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range s.recipes {
-		planners = append(planners, func(*records.Graph) (recipe.Plan, error) { return r.Plan(ctx, a.core) })
+		operations = append(operations, r.Apply)
 	}
 	for i := range s.resources {
 		s.resources[i].Service, s.resources[i].Options = f.service, f.options.edit()
 	}
 	if len(s.resources) > 0 {
-		return append(planners, planResources(s.resources...)), nil
+		return append(operations, ops.Apply(s.resources...)), nil
 	}
 	for flag, given := range map[string]bool{"name": f.name != "", "service": f.service != "", f.options.changed(): f.options.changed() != ""} {
 		if given {
 			a.notef("warning: --%s is for manifests and application templates; a recipe says everything itself", flag)
 		}
 	}
-	return planners, nil
+	return operations, nil
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
+	"github.com/xosync/xosync/cmd/xosctl/internal/filter"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupRead, getCommand) }
@@ -34,7 +35,7 @@ type getter struct {
 	model  *models.Model
 	among  []*models.Model
 	names  []string
-	filter records.Filter
+	filter filter.Filter
 	table  *render.Table
 }
 
@@ -65,7 +66,7 @@ JSON and YAML give every field under its name in the API, and the state: one obj
 	flags.BoolVar(&c.noHeaders, "no-headers", false, "leave out the titles of the table")
 	flags.BoolP("all-namespaces", "A", false, "all namespaces, which is the default")
 	completeFlag(cmd, "output", words(outputFormats...))
-	completeFlag(cmd, "state", words(records.StateWords()...))
+	completeFlag(cmd, "state", words(filter.StateWords()...))
 	return cmd
 }
 
@@ -80,7 +81,7 @@ func (c *getter) run(ctx context.Context, args []string) (err error) {
 	if err := c.readArguments(args); err != nil {
 		return err
 	}
-	if c.filter, err = records.ParseFilter(c.model, c.filters, c.states); err != nil {
+	if c.filter, err = filter.Parse(c.model, c.filters, c.states); err != nil {
 		return err
 	}
 	g, err := c.graph(ctx)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupLifecycle, healCommand) }
@@ -32,7 +32,7 @@ A POD is NAME or NAMESPACE/NAME. With --wait it returns once the old pods are go
 		ValidArgsFunction: a.completeResource,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request := &models.Heal{ID: strings.ToLower(rand.Text()[:healIDLength]), Pods: args[1:]}
-			return a.write(cmd.Context(), write, func(g *records.Graph) (recipe.Plan, error) {
+			return a.write(cmd.Context(), write, func(g *records.Graph) (ops.Plan, error) {
 				r, err := findRecord(g, args[0], scope, models.KubernetesResourceInstance, models.KubernetesServiceInstance)
 				switch {
 				case err != nil:
@@ -44,7 +44,7 @@ A POD is NAME or NAMESPACE/NAME. With --wait it returns once the old pods are go
 				}
 				after := models.Clone(r)
 				err = models.EditOptions(after, func(o *models.Options) { o.Heal = request })
-				return recipe.Plan{recipe.Edit(r, after)}, err
+				return ops.Plan{ops.Edit(r, after)}, err
 			})
 		},
 	}

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupOther, modelsCommand) }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // unheardClusters returns those of the records' clusters whose synchronizer is not known to be alive.

@@ -6,9 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
 )
 
 func init() { register(groupLifecycle, rebindCommand) }
@@ -43,13 +42,11 @@ The record's status gives the command with --to. Without --to, it is bound to th
 				return err
 			}
 			if !write.dryRun {
-				op := bookkeeping(service, binding)
-				op.Touch, op.Brief = true, false
-				if service, err = a.core.Do(cmd.Context(), op); err != nil {
-					return fmt.Errorf("%s: %w", records.Label(op.Record), err)
+				if service, err = ops.Rebind(cmd.Context(), a.core, service, binding); err != nil {
+					return err
 				}
 			}
-			done := recipe.Plan{{Action: recipe.Changed, Record: service}}
+			done := ops.Plan{{Action: ops.Changed, Record: service}}
 			a.report(done, write)
 			return a.settle(cmd.Context(), write, done)
 		},

@@ -7,11 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
-	"github.com/xosync/xosync/cmd/xosctl/internal/resource"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupLifecycle, scaleCommand) }
@@ -37,18 +36,18 @@ Write KIND/NAMESPACE/NAME where the record has the name in several namespaces.`,
 			if replicas < 0 {
 				return errors.New("--replicas cannot be negative")
 			}
-			return a.write(cmd.Context(), write, func(g *records.Graph) (recipe.Plan, error) {
+			return a.write(cmd.Context(), write, func(g *records.Graph) (ops.Plan, error) {
 				r, err := findRecord(g, args[0], scope, models.KubernetesResourceInstance)
 				if err != nil {
 					return nil, err
 				}
-				scaled, err := manifest.Scale(models.Get(r, resource.DefinitionField).Text(), kind, name, int(replicas))
+				scaled, err := manifest.Scale(models.Get(r, ops.DefinitionField).Text(), kind, name, int(replicas))
 				if err != nil {
 					return nil, fmt.Errorf("%s: %w", records.Label(r), err)
 				}
 				after := models.Clone(r)
-				models.Set(after, resource.DefinitionField, models.Text(scaled))
-				return recipe.Plan{recipe.Edit(r, after)}, nil
+				models.Set(after, ops.DefinitionField, models.Text(scaled))
+				return ops.Plan{ops.Edit(r, after)}, nil
 			})
 		},
 	}

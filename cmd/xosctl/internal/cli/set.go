@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/assign"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupEdit, setCommand) }
@@ -28,7 +28,7 @@ func setCommand(a *app) *cobra.Command {
 			if err := f.load(); err != nil {
 				return err
 			}
-			return a.write(cmd.Context(), f.write, func(g *records.Graph) (recipe.Plan, error) {
+			return a.write(cmd.Context(), f.write, func(g *records.Graph) (ops.Plan, error) {
 				r, rest, err := findOne(cmd, g, args, f.scope)
 				if err != nil {
 					return nil, err
@@ -41,7 +41,7 @@ func setCommand(a *app) *cobra.Command {
 					return nil, err
 				}
 				plan := d.Plan()
-				return plan, assign.CheckChange(g, plan[len(plan)-1])
+				return plan, plan[len(plan)-1].Check(g)
 			})
 		},
 	}

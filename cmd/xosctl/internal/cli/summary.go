@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // summary is a record and its state, as JSON gives it wherever its fields are not wanted.

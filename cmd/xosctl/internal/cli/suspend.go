@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() {
@@ -26,17 +26,17 @@ func init() {
 	})
 }
 
-func suspension(suspended bool) func(models.Record) recipe.Change {
-	return func(r models.Record) recipe.Change {
+func suspension(suspended bool) func(models.Record) ops.Change {
+	return func(r models.Record) ops.Change {
 		after := models.Clone(r)
 		models.Set(after, "no_sync", models.Flag(suspended))
-		return recipe.Edit(r, after)
+		return ops.Edit(r, after)
 	}
 }
 
 // touch saves the record as it is. The real core needs a field to store, and nothing here acts on no_policy.
-func touch(r models.Record) recipe.Change {
-	change := recipe.Change{Action: recipe.Changed, Before: r, Record: r, Fields: []string{"no_policy"}}
+func touch(r models.Record) ops.Change {
+	change := ops.Change{Action: ops.Changed, Before: r, Record: r, Fields: []string{"no_policy"}}
 	if models.Suspended(r) {
 		change.Note = "it is suspended, so nothing happens until it is resumed"
 	}
@@ -44,7 +44,7 @@ func touch(r models.Record) recipe.Change {
 }
 
 // sweep builds a command that makes the same change to each of several records.
-func (a *app) sweep(name, verb, short string, change func(models.Record) recipe.Change) *cobra.Command {
+func (a *app) sweep(name, verb, short string, change func(models.Record) ops.Change) *cobra.Command {
 	var scope records.Scope
 	var all bool
 	write := writeFlags{verb: verb}
@@ -55,7 +55,7 @@ func (a *app) sweep(name, verb, short string, change func(models.Record) recipe.
 		Args:              between(1, many),
 		ValidArgsFunction: a.completeRecords,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.write(cmd.Context(), write, func(g *records.Graph) (plan recipe.Plan, err error) {
+			return a.write(cmd.Context(), write, func(g *records.Graph) (plan ops.Plan, err error) {
 				var list []models.Record
 				if all && len(args) == 1 {
 					m, err := records.ParseModel(args[0])
@@ -67,7 +67,7 @@ func (a *app) sweep(name, verb, short string, change func(models.Record) recipe.
 					return nil, err
 				}
 				for _, r := range list {
-					if err := checkLive(r); err != nil {
+					if err := records.CheckLive(r); err != nil {
 						return nil, err
 					}
 					plan = append(plan, change(r))

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupEdit, undeleteCommand) }
@@ -30,7 +30,7 @@ but the data of a deleted volume does not come back.`,
   xosctl undelete --all`,
 		ValidArgsFunction: a.completeRecords,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.write(cmd.Context(), write, func(g *records.Graph) (recipe.Plan, error) {
+			return a.write(cmd.Context(), write, func(g *records.Graph) (ops.Plan, error) {
 				named, err := findDeleted(cmd, g, args, scope, all)
 				if err != nil {
 					return nil, err
@@ -114,13 +114,13 @@ func withDeletedBelow(g *records.Graph, roots []models.Record) (list []models.Re
 // revival plans to bring records back, each after those that it links to.
 type revival struct {
 	g    *records.Graph
-	plan recipe.Plan
+	plan ops.Plan
 	// wanted are the records that may come back, and back says of those that were looked at whether they do.
 	wanted, back map[models.Key]bool
 }
 
 // planRevival passes over a record that has been made again meanwhile, unless it was asked for by name.
-func planRevival(g *records.Graph, named []models.Record, all bool) (recipe.Plan, error) {
+func planRevival(g *records.Graph, named []models.Record, all bool) (ops.Plan, error) {
 	v := &revival{g: g, wanted: map[models.Key]bool{}, back: map[models.Key]bool{}}
 	list := withDeletedBelow(g, named)
 	for _, r := range list {
@@ -172,15 +172,15 @@ func (v *revival) add(r models.Record) bool {
 		return false
 	}
 	if v.madeAgain(r) {
-		v.plan = append(v.plan, recipe.Change{Action: recipe.Kept, Before: r, Record: r, Note: "it stays deleted, since another has its name now"})
+		v.plan = append(v.plan, ops.Change{Action: ops.Kept, Before: r, Record: r, Note: "it stays deleted, since another has its name now"})
 		return false
 	}
 	after := models.Clone(r)
 	models.Set(after, "deleted", models.Flag(false))
-	change := recipe.Edit(r, after)
+	change := ops.Edit(r, after)
 	if r.GetBackendNeedReap() {
 		models.Set(after, "backend_need_reap", models.Flag(false))
-		change = recipe.Edit(r, after)
+		change = ops.Edit(r, after)
 		change.Note = "its objects are made again, but the data of a deleted volume does not come back"
 	}
 	v.plan, v.back[key] = append(v.plan, change), true

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/await"
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupLifecycle, waitCommand) }
@@ -32,8 +32,8 @@ It fails at the timeout, and as soon as a record has been Failed for a few secon
   xosctl wait -n shop`,
 		ValidArgsFunction: a.completeRecords,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			goal, known := map[string]await.Goal{
-				"ok": await.Ready, "ready": await.Ready, "delete": await.Reaped, "deleted": await.Reaped,
+			goal, known := map[string]ops.Goal{
+				"ok": ops.Ready, "ready": ops.Ready, "delete": ops.Reaped, "deleted": ops.Reaped,
 			}[strings.TrimPrefix(strings.ToLower(condition), "condition=")]
 			if !known {
 				return fmt.Errorf("--for takes ready or delete, not %q", condition)
@@ -46,7 +46,7 @@ It fails at the timeout, and as soon as a record has been Failed for a few secon
 			if err := cmp.Or(g.Err(), err); err != nil {
 				return err
 			}
-			if len(list) == 0 && goal == await.Ready {
+			if len(list) == 0 && goal == ops.Ready {
 				return errors.New("there is no such record to wait for; `xosctl get all` lists those that exist")
 			}
 			return a.await(cmd.Context(), goal, list, timeout)
@@ -59,13 +59,13 @@ It fails at the timeout, and as soon as a record has been Failed for a few secon
 	return cmd
 }
 
-func waitList(cmd *cobra.Command, g *records.Graph, args []string, scope records.Scope, goal await.Goal) (list []models.Record, err error) {
-	if goal == await.Reaped && (len(args) > 1 || len(args) == 1 && strings.Contains(args[0], "/")) {
+func waitList(cmd *cobra.Command, g *records.Graph, args []string, scope records.Scope, goal ops.Goal) (list []models.Record, err error) {
+	if goal == ops.Reaped && (len(args) > 1 || len(args) == 1 && strings.Contains(args[0], "/")) {
 		return notYetGone(cmd, g, args, scope)
 	}
 	list, named, err := selection(cmd, g, args, scope)
 	return slices.DeleteFunc(list, func(r models.Record) bool {
-		return !named && (r.GetDeleted() != (goal == await.Reaped) || goal == await.Ready && models.Suspended(r))
+		return !named && (r.GetDeleted() != (goal == ops.Reaped) || goal == ops.Ready && models.Suspended(r))
 	}), err
 }
 

@@ -11,13 +11,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
-	"github.com/xosync/xosync/cmd/xosctl/internal/resource"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/recipe"
 	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // Closure returns the live records among roots, and all that they need.
@@ -73,7 +73,7 @@ func (e *exporter) name(list []models.Record) error {
 	keys, count := map[string]models.Record{}, map[string]int{}
 	for _, r := range list {
 		m, parts := models.Of(r), []string{models.Of(r).Name}
-		for _, field := range recipe.Key(m) {
+		for _, field := range records.Key(m) {
 			parts = append(parts, models.Get(r, field).String())
 		}
 		if parts[1] == "" {
@@ -125,7 +125,7 @@ func (e *exporter) node(r models.Record) *yaml.Node {
 				requirement := render.Map(render.Key(f.Relation), flow(render.Map(render.Key("node"), render.Text(target))))
 				requirements.Content = append(requirements.Content, requirement)
 			}
-		case render.Value(r, f.Name, e.showSecrets) != v, !e.showSecrets && f.Name == resource.DefinitionField && manifest.HoldsSecrets(v.Text()):
+		case render.Value(r, f.Name, e.showSecrets) != v, !e.showSecrets && f.Name == ops.DefinitionField && manifest.HoldsSecrets(v.Text()):
 			put(properties, f.Name, e.input(r, f, true))
 		default:
 			put(properties, f.Name, render.Scalar(f, v))

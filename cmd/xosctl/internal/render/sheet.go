@@ -12,19 +12,19 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // UserFields returns the fields that a user may set, the model's own before the shared bookkeeping.
 func UserFields(m *models.Model) []*models.Field {
-	fields := slices.DeleteFunc(slices.Clone(m.Fields), func(f *models.Field) bool { return !recipe.Settable(f) })
+	fields := slices.DeleteFunc(slices.Clone(m.Fields), func(f *models.Field) bool { return !records.Settable(f) })
 	rank := func(f *models.Field) int {
 		switch {
-		case f.Name == recipe.Key(m)[0]:
+		case f.Name == records.Key(m)[0]:
 			return 0
 		case f.Owner != nil:
 			return 1
@@ -121,7 +121,7 @@ func entry(text *strings.Builder, indent, key, value string) {
 }
 
 // Diff writes a change of a plan as a unified diff. A hidden value that changes is marked, not shown.
-func (s Screen) Diff(sheet Sheet, plan recipe.Plan, change recipe.Change, oldSide, newSide string) {
+func (s Screen) Diff(sheet Sheet, plan ops.Plan, change ops.Change, oldSide, newSide string) {
 	old, next := sheet, sheet
 	old.other, old.mark = change.Record, " (before)"
 	next.other, next.mark, next.unsaved = change.Before, " (after)", map[string]string{}
@@ -149,7 +149,7 @@ func (s Screen) Diff(sheet Sheet, plan recipe.Plan, change recipe.Change, oldSid
 }
 
 // hiddenChanges names the Secrets of a definition whose values change, which the masked text cannot show.
-func hiddenChanges(change recipe.Change) (notes []string) {
+func hiddenChanges(change ops.Change) (notes []string) {
 	if change.Before == nil {
 		return nil
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 type column struct {

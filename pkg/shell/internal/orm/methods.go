@@ -1,6 +1,7 @@
 package orm
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +10,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/xosync/xosync/models"
-	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/shell/internal/python"
 )
 
@@ -151,15 +152,13 @@ func (r *record) save(only []string) error {
 		}
 		values[field] = models.Get(r.current, field)
 	}
-	op := coreclient.Op{Verb: coreclient.Create, Record: models.New(r.model, values)}
+	change := ops.Change{Action: ops.Created, Record: models.New(r.model, values), Fields: fields}
 	if !r.isNew {
-		models.Set(op.Record, "id", models.Number(r.current.GetId()))
-		op.Verb, op.Fields, op.Touch, op.IfCreated = coreclient.Update, fields, true, r.initial.GetCreated()
-		if len(fields) == 0 {
-			op.Fields = []string{"updated"}
+		if change.Action, change.Before = ops.Changed, r.identity(); len(fields) == 0 {
+			change.Fields = []string{"updated"}
 		}
 	}
-	saved, err := r.session.Client.Do(r.session.Context, op)
+	saved, err := r.commit(change)
 	if err != nil {
 		return r.failed("save", err)
 	}
@@ -171,6 +170,23 @@ func (r *record) save(only []string) error {
 		delete(r.assigned, field)
 	}
 	return nil
+}
+
+// identity returns the record's id and creation time alone. As in xossh, a save goes ahead whoever has edited it since.
+func (r *record) identity() models.Record {
+	return models.New(r.model, models.Values{
+		"id": models.Number(r.current.GetId()), "created": models.Number(r.initial.GetCreated()), "leaf_model_name": models.Text(r.current.GetLeafModelName()),
+	})
+}
+
+func (r *record) commit(change ops.Change) (models.Record, error) {
+	plan, err := ops.Commit(r.session.Context, r.session.Client, ops.Fixed(change))
+	if refusal, ok := errors.AsType[*ops.RefusalError](err); ok {
+		return nil, refusal.Cause
+	} else if err != nil {
+		return nil, err
+	}
+	return plan[0].Record, nil
 }
 
 // failed names the record, unless the core has.
@@ -185,11 +201,7 @@ func (r *record) delete() (starlark.Value, error) {
 	if r.isNew {
 		return nil, fmt.Errorf("%s was never saved, so there is nothing to delete", r)
 	}
-	_, err := r.session.Client.Do(r.session.Context, coreclient.Op{
-		Verb: coreclient.Delete, Record: models.New(r.model, models.Values{"id": models.Number(r.current.GetId())}),
-		IfCreated: r.initial.GetCreated(),
-	})
-	if err != nil {
+	if _, err := r.commit(ops.Removal(r.identity())); err != nil {
 		return nil, r.failed("delete", err)
 	}
 	// The real core answers OK to the delete of a protected record, and keeps it.

@@ -1,5 +1,4 @@
-// Package resource keeps Kubernetes manifests as KubernetesResourceInstance records.
-package resource
+package ops
 
 import (
 	"cmp"
@@ -7,17 +6,17 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/records"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/manifest"
-	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // DefinitionField is the field that holds the manifests.
 const DefinitionField = "resource_definition"
 
-// Spec is what a resource record should hold.
-type Spec struct {
+// Resource is what a resource record should hold.
+type Resource struct {
 	Name string
 	// NameGuessed says that the user did not choose the name, so a namesake may be another application.
 	NameGuessed bool
@@ -28,8 +27,27 @@ type Spec struct {
 	Options func(*models.Options)
 }
 
-// Find returns the live resource record of that name, or nil, and the KubernetesService that it belongs under.
-func Find(g *records.Graph, name, service string) (record, owner models.Record, err error) {
+// Apply stores each resource as a record. Options that a resource does not edit stay as they are.
+func Apply(resources ...Resource) Operation { return each(resources, Resource.Change) }
+
+// Remove deletes the record of each resource, where there is one.
+func Remove(resources ...Resource) Operation { return each(resources, Resource.removal) }
+
+func each(resources []Resource, one func(Resource, *records.Graph) (Change, error)) Operation {
+	return func(g *records.Graph) (plan Plan, err error) {
+		for _, spec := range resources {
+			change, err := one(spec, g)
+			if err != nil {
+				return nil, err
+			}
+			plan = append(plan, change)
+		}
+		return plan, nil
+	}
+}
+
+// findResource returns the live resource record of that name, or nil, and the KubernetesService that it belongs under.
+func findResource(g *records.Graph, name, service string) (record, owner models.Record, err error) {
 	if name == "" {
 		return nil, nil, errors.New("the record needs a name; give one with --name")
 	}
@@ -38,7 +56,7 @@ func Find(g *records.Graph, name, service string) (record, owner models.Record, 
 	}
 	var found []models.Record
 	for _, r := range records.Live(g.Named(models.KubernetesResourceInstance, name)) {
-		if models.Get(r, "owner").Int() == owner.GetId() {
+		if recordgraph.ClusterID(g.Reader(), r) == owner.GetId() {
 			found = append(found, r)
 		}
 	}
@@ -53,11 +71,11 @@ func Find(g *records.Graph, name, service string) (record, owner models.Record, 
 	}
 }
 
-// Plan returns the change that makes the record hold spec.
-func Plan(g *records.Graph, spec Spec) (recipe.Change, error) {
-	before, owner, err := Find(g, spec.Name, spec.Service)
+// Change returns the change that makes the record hold the resource, for an Operation that does more than Apply.
+func (spec Resource) Change(g *records.Graph) (Change, error) {
+	before, owner, err := findResource(g, spec.Name, spec.Service)
 	if err != nil {
-		return recipe.Change{}, err
+		return Change{}, err
 	}
 	after := models.New(models.KubernetesResourceInstance, models.Values{"name": models.Text(spec.Name), "owner": models.Number(owner.GetId())})
 	if before != nil {
@@ -66,26 +84,29 @@ func Plan(g *records.Graph, spec Spec) (recipe.Change, error) {
 	models.Set(after, DefinitionField, models.Text(spec.Definition))
 	if spec.Options != nil {
 		if err := models.EditOptions(after, spec.Options); err != nil {
-			return recipe.Change{}, err
+			return Change{}, err
 		}
 	}
 	if before != nil && spec.NameGuessed {
 		err = checkSame(before, after)
 	}
-	return recipe.Edit(before, after), err
+	change := Edit(before, after)
+	if change.applies = true; change.Action == Changed && SourceOf(before) != "" {
+		change.Note = "the next sync of " + SourceOf(before) + " undoes this"
+	}
+	return change, err
 }
 
-// PlanDelete returns the change that deletes the record of spec, if there is one.
-func PlanDelete(g *records.Graph, spec Spec) (recipe.Change, error) {
-	found, _, err := Find(g, spec.Name, spec.Service)
+func (spec Resource) removal(g *records.Graph) (Change, error) {
+	found, _, err := findResource(g, spec.Name, spec.Service)
 	if found == nil {
 		absent := models.New(models.KubernetesResourceInstance, models.Values{"name": models.Text(spec.Name)})
-		return recipe.Change{Action: recipe.Absent, Record: absent}, err
+		return Change{Action: Absent, Record: absent}, err
 	}
 	if spec.NameGuessed {
-		_, err = Plan(g, spec)
+		_, err = spec.Change(g)
 	}
-	return recipe.Delete(found), err
+	return Removal(found), err
 }
 
 // checkSame refuses to take a record that was found by a guessed name for what may be another application, or a second

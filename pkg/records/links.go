@@ -83,8 +83,3 @@ func (g *Graph) Cluster(r models.Record) string {
 	}
 	return ""
 }
-
-// Cascade returns the other live records that would be deleted with the given ones.
-func (g *Graph) Cascade(roots []models.Record) []models.Record {
-	return recordgraph.Delete(g.Reader(), roots...).Taken
-}

@@ -1,5 +1,5 @@
-// Package records finds records by the names that people give them, and follows the links between them.
-// It only reads.
+// Package records reads a core on people's behalf: it finds records by the names that they give them, follows links
+// with few calls, and names records in messages. It only reads, and leaves what records mean to package recordgraph.
 package records
 
 import (

@@ -1,4 +1,5 @@
-package records
+// Package filter selects records by their fields and state, as the flags of get say.
+package filter
 
 import (
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/recordgraph"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // StateWords returns the states as a command line gives them.
@@ -20,44 +22,44 @@ func StateWords() (words []string) {
 
 // Filter selects records by their fields and state. The zero Filter selects all.
 type Filter struct {
-	conditions []func(*Graph, models.Record) bool
+	conditions []func(*records.Graph, models.Record) bool
 }
 
 var condition = regexp.MustCompile(`(?s)^\s*([\w]+)\s*(!=|==|=|~)(.*)$`)
 
-// ParseFilter reads conditions that must all hold, and states of which one must. A nil model stands for any.
-func ParseFilter(m *models.Model, conditions, states []string) (filter Filter, err error) {
+// Parse reads conditions that must all hold, and states of which one must. A nil model stands for any.
+func Parse(m *models.Model, conditions, states []string) (f Filter, err error) {
 	if m == nil {
 		m = models.ServiceInstance // It has a name and the shared bookkeeping.
 	}
 	for _, text := range conditions {
 		holds, err := parseCondition(m, text)
 		if err != nil {
-			return filter, err
+			return f, err
 		}
-		filter.conditions = append(filter.conditions, holds)
+		f.conditions = append(f.conditions, holds)
 	}
 	var wanted []models.State
 	for _, word := range states {
 		i := slices.Index(StateWords(), strings.ToLower(word))
 		if i < 0 {
-			return filter, fmt.Errorf("there is no state %q; the states are %s", word, strings.Join(StateWords(), ", "))
+			return f, fmt.Errorf("there is no state %q; the states are %s", word, strings.Join(StateWords(), ", "))
 		}
 		wanted = append(wanted, recordgraph.States()[i])
 	}
 	if len(wanted) > 0 {
-		filter.conditions = append(filter.conditions, func(g *Graph, r models.Record) bool { return slices.Contains(wanted, g.Status(r).State) })
+		f.conditions = append(f.conditions, func(g *records.Graph, r models.Record) bool { return slices.Contains(wanted, g.Status(r).State) })
 	}
-	return filter, nil
+	return f, nil
 }
 
-func parseCondition(m *models.Model, text string) (func(*Graph, models.Record) bool, error) {
+func parseCondition(m *models.Model, text string) (func(*records.Graph, models.Record) bool, error) {
 	parts := condition.FindStringSubmatch(text)
 	if parts == nil {
 		return nil, fmt.Errorf("a filter is FIELD=VALUE, FIELD!=VALUE or FIELD~REGEXP, not %q", text)
 	}
 	name, operator, want := parts[1], parts[2], parts[3]
-	f, err := ParseField(m, name)
+	f, err := records.ParseField(m, name)
 	if err != nil {
 		return nil, err
 	}
@@ -77,10 +79,10 @@ func parseCondition(m *models.Model, text string) (func(*Graph, models.Record) b
 		}
 		matches = pattern.MatchString
 	}
-	return func(g *Graph, r models.Record) bool {
+	return func(g *records.Graph, r models.Record) bool {
 		if byName {
 			if target := g.Follow(r, f.Name); target != nil {
-				return matches(Name(target))
+				return matches(records.Name(target))
 			}
 		}
 		return matches(models.Get(r, f.Name).String())
@@ -91,7 +93,7 @@ func parseCondition(m *models.Model, text string) (func(*Graph, models.Record) b
 func (f Filter) Selects() bool { return len(f.conditions) > 0 }
 
 // Apply returns the records that pass.
-func (f Filter) Apply(g *Graph, list []models.Record) []models.Record {
+func (f Filter) Apply(g *records.Graph, list []models.Record) []models.Record {
 	for _, holds := range f.conditions {
 		list = slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool { return !holds(g, r) })
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/xosync/xosync/models"
@@ -58,6 +59,12 @@ func NewGraph(ctx context.Context, core *coreclient.Client) *Graph {
 		named: map[*models.Model]map[string][]models.Record{}, answers: map[question][]models.Record{},
 	}
 }
+
+// Context returns the context that the Graph reads under.
+func (g *Graph) Context() context.Context { return g.ctx }
+
+// Core returns the client that the Graph reads with.
+func (g *Graph) Core() *coreclient.Client { return g.core }
 
 // Err returns the first read that failed.
 func (g *Graph) Err() error { return g.err }
@@ -225,4 +232,12 @@ func (g *Graph) Linking(link *models.Field, r models.Record) []models.Record {
 // Live leaves out the records that are deleted.
 func Live(list []models.Record) []models.Record {
 	return slices.DeleteFunc(slices.Clone(list), models.Record.GetDeleted)
+}
+
+// CheckLive fails for a record that is being deleted.
+func CheckLive(r models.Record) error {
+	if r.GetDeleted() {
+		return fmt.Errorf("%s is being deleted; make it again once it is gone, or run `xosctl undelete %s`", Label(r), Ref(r))
+	}
+	return nil
 }
