@@ -8,6 +8,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/healthrules"
 	"github.com/xosync/xosync/pkg/records"
 )
 
@@ -109,6 +110,9 @@ func (p Plan) Fit(features coreclient.Features) error {
 		stored, err := features.Storable(change.Record)
 		if err == nil && slices.Contains(change.Fields, models.OptionsField) {
 			err = models.CheckClusterOptions(change.Record)
+		}
+		if err == nil && (change.Action == Created || slices.Contains(change.Fields, models.OptionsField)) {
+			err = healthrules.Check(change.Record)
 		}
 		if !features.Extras && change.Action == Changed && slices.Contains(change.Fields, "password") {
 			err = errors.New("this core hashes a password only when it creates the user, so a new one would be stored as plain text; delete the user and create it again")

@@ -12,8 +12,8 @@ const maxDepth = 3
 
 // custom judges an object of a kind that nobody has described.
 func custom(o object, hasStatus bool) Verdict {
-	if status, reported := o.Object["status"]; isEmpty(status) {
-		if hasStatus || reported {
+	if isEmpty(o.Object["status"]) {
+		if hasStatus {
 			return Verdict{Waiting, NoStatus}
 		}
 		return Verdict{}

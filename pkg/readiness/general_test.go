@@ -19,7 +19,7 @@ func TestNoStatus(t *testing.T) {
 		)
 	}
 	check(t, "monitoring.coreos.com/v1 ServiceMonitor", example{name: "it never gets one"})
-	assert.Equal(t, Verdict{}, Of(parse(t, "example.com/v1 Widget", ""), false), "a kind without a status")
+	assert.Equal(t, Verdict{}, Of(parse(t, "example.com/v1 Widget", "status: {}"), false), "a kind without a status")
 }
 
 func TestStaleStatus(t *testing.T) {

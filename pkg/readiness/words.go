@@ -27,7 +27,7 @@ var tones = index(map[tone]string{
 	lacking: `notready unready unavailable unsynced outofsync unbound unresolved unschedulable incomplete partial partially
 		inactive stopped disconnected offline down unknown warn blocked missing outdated`,
 	bad: `fail fails failed failing failure failures error errors errored err exception invalid degraded unhealthy rejected
-		denied refused forbidden unauthorized aborted stalled crash crashed crashloop backoff broken fatal critical lost
+		denied refused forbidden unauthorized aborted cancelled canceled stalled crash crashed crashloop backoff broken fatal critical lost
 		red timeout timedout exceeded expired unrecoverable fault faulted faulty conflict conflicted unreachable unsupported
 		misconfigured mismatch orphan orphaned cannot unable insufficient noncompliant violation violations bad`,
 })
