@@ -22,6 +22,10 @@ func Silence(from Reader, r models.Record) (models.Presence, bool) {
 	}
 	// A record that its links place nowhere, such as an image, may still have its verdict from a cluster.
 	cluster := cmp.Or(ClusterID(from, r), models.RegisterOf(r).Service)
+	if cluster == 0 && models.Leaf(r) == models.Image && !slices.ContainsFunc(witness.Presence(), func(p models.Presence) bool { return p.Liveness != models.Silent }) {
+		// Any cluster's xosync may have judged it, and none is left.
+		return witness.Presence()[0], true
+	}
 	for _, p := range witness.Presence() {
 		if p.Cluster == cluster {
 			return p, p.Liveness == models.Silent

@@ -25,6 +25,9 @@ func TestASilentClustersRecordsAreUnknown(t *testing.T) {
 		{Cluster: 1, Name: "edge", Liveness: models.Silent, Heard: time.Unix(60, 0)},
 		{Cluster: 2, Liveness: models.Live}, {Cluster: 3, Liveness: models.CannotTell},
 	}}
+	image := models.New(models.Image, models.Values{"updated": models.Number(5), "enacted": models.Number(5), "backend_code": models.Number(1)})
+	assert.Equal(t, models.StateOK, StatusOf(from, image).State)
+	assert.Equal(t, models.StateUnknown, StatusOf(witness{from.Graph, from.presence[:1]}, image).State)
 	for name, c := range map[string]struct {
 		values models.Values
 		state  models.State
