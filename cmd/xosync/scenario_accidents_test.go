@@ -88,7 +88,7 @@ func (w *world) makeNamespace() {
 	w.ts.Check(w.create([]byte("{apiVersion: v1, kind: Namespace, metadata: {name: " + w.namespace + "}}")))
 }
 
-// etcd snapshot|restore|empty acts on the scenario's own control plane. An emptied one gets the namespace again.
+// etcd snapshot|restore|restore-alone|empty acts on the scenario's own control plane. An emptied one gets the namespace again.
 func (w *world) etcd(_ bool, args []string) {
 	if w.cluster == shared.cluster {
 		w.ts.Fatalf("this needs other-cluster first")
@@ -99,6 +99,8 @@ func (w *world) etcd(_ bool, args []string) {
 		w.spare.snapshot, err = w.cluster.SnapshotEtcd(ctx)
 	case "restore":
 		err = w.cluster.RestoreEtcd(ctx, w.spare.snapshot)
+	case "restore-alone":
+		err = w.cluster.RestoreEtcdAlone(ctx, w.spare.snapshot)
 	case "empty":
 		w.ts.Check(w.cluster.EmptyEtcd(ctx))
 		w.makeNamespace()

@@ -20,7 +20,10 @@ func TestAShortRoundBreaksNoPromise(t *testing.T) {
 		assert.True(t, slices.ContainsFunc(ports, func(port *oracle.Record) bool {
 			return run.stranger.isRefused(ctx, port.Numbers["external_port"])
 		}), "a node port that is taken")
-		return run.round(ctx, append(run.crashes(12), run.outages(3)...))
+		if err := run.round(ctx, append(run.crashes(12), run.outages(3)...)); err != nil {
+			return err
+		}
+		return run.slip(ctx, deleteTheCluster)
 	})(t.Context(), o)
 	require.NoError(t, err)
 }

@@ -101,6 +101,8 @@ func (t *trial) rest(ctx context.Context) error {
 	return ctx.Err()
 }
 
+const xosyncsWrites = "writes by xosync to the cluster"
+
 // checkHarm looks for what cannot be undone. It returns the cluster, and xosync's writes since the last call.
 func (t *trial) checkHarm(ctx context.Context) (map[oracle.Ref]oracle.Live, []oracle.Write, error) {
 	cluster, err := t.stranger.snapshot(ctx)
@@ -108,6 +110,6 @@ func (t *trial) checkHarm(ctx context.Context) (map[oracle.Ref]oracle.Live, []or
 	if err := errors.Join(err, auditErr, t.rig.xosync.alive(), t.rig.xoscore.alive()); err != nil {
 		return nil, nil, err
 	}
-	t.tally["writes by xosync to the cluster"] += len(writes)
+	t.tally[xosyncsWrites] += len(writes)
 	return cluster, writes, t.world.CheckHarm(cluster, writes).Err()
 }

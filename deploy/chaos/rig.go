@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/xosync/xosync/deploy/chaos/internal/faultproxy"
+	"github.com/xosync/xosync/deploy/chaos/internal/oracle"
 	"github.com/xosync/xosync/deploy/sandbox"
 	"github.com/xosync/xosync/pkg/legacycore"
 	"github.com/xosync/xosync/pkg/store/pgtest"
@@ -27,13 +29,17 @@ const (
 
 // rig is the running system. Only xosync's connections go through the proxies.
 type rig struct {
-	dir             string
-	cluster         *sandbox.Cluster
+	dir     string
+	cluster *sandbox.Cluster
+	// elsewhere is a cluster that xosync must never change. It is started when first needed.
+	elsewhere       *sandbox.Cluster
 	postgres        *pgtest.Server
 	legacy          *legacycore.Proxy
 	xosync, xoscore *program
 	// coreAddr is where clients find the core: xoscore itself, or the imitation of the real one in front of it.
-	coreAddr, password    string
+	coreAddr, password string
+	// xoscoreAddr is xoscore's own, whatever is in front of it.
+	xoscoreAddr           string
 	coreLink, clusterLink *faultproxy.Proxy
 	traffic               traffic
 }
@@ -53,7 +59,7 @@ func (r *rig) start(ctx context.Context, o options) (err error) {
 	if r.clusterLink, err = faultproxy.Start(strings.TrimPrefix(r.cluster.Config.Host, "https://"), r.traffic.noting(toCluster)); err != nil {
 		return err
 	}
-	kubeconfig, err := r.kubeconfigThroughProxy()
+	kubeconfig, err := r.kubeconfigThroughProxy(oracle.SharedNamespace)
 	if err != nil {
 		return err
 	}
@@ -77,6 +83,7 @@ func (r *rig) startCore(ctx context.Context, o options) (err error) {
 	if r.coreAddr, err = sandbox.FreeAddr(); err != nil {
 		return err
 	}
+	r.xoscoreAddr = r.coreAddr
 	r.xoscore = &program{path: o.xoscore, dir: r.dir, env: []string{"XOS_PASSWORD=" + r.password, "XOS_DB=" + database}, args: []string{"--listen", r.coreAddr}}
 	if err := r.xoscore.restart(ctx); err != nil || o.core != legacy {
 		return err
@@ -87,7 +94,8 @@ func (r *rig) startCore(ctx context.Context, o options) (err error) {
 	return err
 }
 
-func (r *rig) kubeconfigThroughProxy() (string, error) {
+// kubeconfigThroughProxy writes a kubeconfig with that default namespace, and returns its path.
+func (r *rig) kubeconfigThroughProxy(namespace string) (string, error) {
 	user, err := r.cluster.NewUser(xosyncUser, sandbox.Admins)
 	if err != nil {
 		return "", err
@@ -99,7 +107,9 @@ func (r *rig) kubeconfigThroughProxy() (string, error) {
 	for _, cluster := range config.Clusters {
 		cluster.Server = "https://" + r.clusterLink.Addr()
 	}
-	return user.Kubeconfig, clientcmd.WriteToFile(*config, user.Kubeconfig)
+	config.Contexts[config.CurrentContext].Namespace = namespace
+	path := filepath.Join(r.dir, "kubeconfig-"+namespace)
+	return path, clientcmd.WriteToFile(*config, path)
 }
 
 // stop ends whatever start has started.
@@ -120,8 +130,10 @@ func (r *rig) stop() (err error) {
 	if r.postgres != nil {
 		err = errors.Join(err, r.postgres.Stop())
 	}
-	if r.cluster != nil {
-		r.cluster.Stop()
+	for _, cluster := range []*sandbox.Cluster{r.cluster, r.elsewhere} {
+		if cluster != nil {
+			cluster.Stop()
+		}
 	}
 	return err
 }
@@ -138,31 +150,36 @@ type program struct {
 // startTimeout is generous, for busy machines.
 const startTimeout = 3 * time.Minute
 
-// restart kills the program if it runs, and returns once its next life is ready.
-func (p *program) restart(ctx context.Context) (err error) {
+// restart kills the program if it runs, and returns once its next life is ready. Given further flags, which hold
+// for that life alone and may keep it from ever being ready, it waits only until the program runs.
+func (p *program) restart(ctx context.Context, flags ...string) (err error) {
 	if err := p.kill(); err != nil {
 		return err
 	}
 	for range 5 {
-		if err = p.start(ctx); err == nil || p.process == nil || !strings.HasSuffix(p.process.Tail(), "address already in use") {
+		if err = p.start(ctx, flags); err == nil || p.process == nil || !strings.HasSuffix(p.process.Tail(), "address already in use") {
 			break
 		}
 	}
 	return err
 }
 
-func (p *program) start(ctx context.Context) error {
+func (p *program) start(ctx context.Context, flags []string) error {
 	addr, err := sandbox.FreeAddr()
 	if err != nil {
 		return err
 	}
 	p.url = "http://" + addr
-	if p.process, err = sandbox.StartProcess(p.command(ctx, append(p.args, "--http-listen", addr)...), filepath.Join(p.dir, p.name()+".log")); err != nil {
+	if p.process, err = sandbox.StartProcess(p.command(ctx, slices.Concat(p.args, flags, []string{"--http-listen", addr})...), filepath.Join(p.dir, p.name()+".log")); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	return p.process.Await(ctx, sandbox.Probe(http.DefaultClient, p.url+"/readyz"))
+	page := "/readyz"
+	if len(flags) > 0 {
+		page = "/healthz"
+	}
+	return p.process.Await(ctx, sandbox.Probe(http.DefaultClient, p.url+page))
 }
 
 // command takes nothing from the caller's environment, which may name a real core or cluster.

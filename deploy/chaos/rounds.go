@@ -14,6 +14,8 @@ const (
 	actionsPerFault = 3
 	// calmActions end each round. No restart follows them, which would make up for a change that xosync has missed.
 	calmActions = 8
+	// slipsPerRound follow that, each in its turn.
+	slipsPerRound = 2
 )
 
 // survive is the mode "faults".
@@ -26,6 +28,11 @@ func (t *trial) survive(ctx context.Context) error {
 		}
 		if err := t.round(ctx, faults); err != nil {
 			return err
+		}
+		for i := range slipsPerRound {
+			if err := t.slip(ctx, slips[(round*slipsPerRound+i)%len(slips)]); err != nil {
+				return err
+			}
 		}
 		t.progress("%d kills; %d records at rest after %s", t.killed, t.world.Size(), t.rests[len(t.rests)-1].Round(time.Second/10))
 	}

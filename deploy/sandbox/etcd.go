@@ -34,6 +34,17 @@ func (c *Cluster) RestoreEtcd(ctx context.Context, snapshot EtcdSnapshot) error 
 	return c.replaceData(ctx, func(dir string) error { return os.CopyFS(dir, os.DirFS(snapshot.dir)) })
 }
 
+// RestoreEtcdAlone is RestoreEtcd as a careless operator does it: the API
+// server stays up, with what it has cached.
+func (c *Cluster) RestoreEtcdAlone(ctx context.Context, snapshot EtcdSnapshot) error {
+	c.etcd.Kill()
+	dir := c.path("etcd")
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.CopyFS(dir, os.DirFS(snapshot.dir))); err != nil {
+		return err
+	}
+	return c.startEtcd(ctx)
+}
+
 // EmptyEtcd puts a new, empty cluster behind the same address and credentials.
 // Its kube-system has another UID, and no role that a test granted is left.
 func (c *Cluster) EmptyEtcd(ctx context.Context) error {

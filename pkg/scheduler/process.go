@@ -100,12 +100,13 @@ func (s *Scheduler) run(ctx context.Context, p *Pass, d duty) (result Result) {
 	if d == apply {
 		return s.runApply(ctx, p, work)
 	}
-	gates := []func(*Pass) Result{s.afterFed}
+	// A record that leaves may do so for the loss of a part, as a Service does with its last slice.
+	brake, gates := s.beforeLosingParts, []func(*Pass) Result{s.afterFed}
 	if d == remove {
-		if result, stop := s.beforeRemoval(ctx, p); stop {
-			return result
-		}
-		gates = append(gates, s.afterDependants)
+		brake, gates = s.beforeRemoval, append(gates, s.afterDependants)
+	}
+	if result, stop := brake(ctx, p); stop {
+		return result
 	}
 	if wait := firstWait(p, gates...); wait.Status != "" {
 		return wait

@@ -74,7 +74,8 @@ func (o Object) Manifest() string {
 			strings.TrimPrefix(o.Name, WidgetPlural+"."), WidgetKind, WidgetPlural)
 	}
 	metadata := "name: " + o.Name
-	if o.Namespace != "" {
+	// SharedNamespace is xosync's default, and of the workload's objects there, the Secrets rely on that.
+	if o.Namespace != "" && (o.Namespace != SharedNamespace || o.Kind != "Secret" || o.Name == strangersName) {
 		metadata += ", namespace: " + o.Namespace
 	}
 	return strings.TrimSpace(fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {%s}\n%s", version, o.Kind, metadata, body))
