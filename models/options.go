@@ -47,6 +47,10 @@ type Options struct {
 	DeleteHoldSeconds *int32 `json:"delete_hold_seconds,omitempty"`
 	// HealthRules say how to judge objects. A record's come after those that it inherits, and the last for a kind counts.
 	HealthRules HealthRules `json:"health_rules,omitempty"`
+	// Ignore names the fields that are left to others. A record's entries add to its cluster's.
+	Ignore []Ignore `json:"ignore,omitempty"`
+	// Restart asks for workloads to roll their pods.
+	Restart *Restart `json:"restart,omitempty"`
 	// Heal asks for pods to be replaced.
 	Heal *Heal `json:"heal,omitempty"`
 }
@@ -59,7 +63,15 @@ type Heal struct {
 	Pods []string `json:"pods,omitempty"`
 }
 
-// MaxHealID is the longest Heal.ID.
+// Restart is a request for a rolling restart. It is carried out once for each ID.
+type Restart struct {
+	// ID is like that of a Heal.
+	ID string `json:"id"`
+	// Workloads are NAME or KIND/NAME. None means every Deployment, StatefulSet and DaemonSet of the record.
+	Workloads []string `json:"workloads,omitempty"`
+}
+
+// MaxHealID is the longest ID of a Heal or a Restart.
 const MaxHealID = 32
 
 var optionNames = func() (names []string) {
@@ -82,13 +94,13 @@ func CheckClusterOptions(r Record) error {
 	return err
 }
 
-// OptionsOf reads the record's options over the given defaults, of which DependsOn, Heal and DeleteHoldSeconds are not inherited.
+// OptionsOf reads the record's options over the given defaults, of which DependsOn, Heal, Restart and DeleteHoldSeconds are not inherited.
 //
 // Other XOS services keep their own data in the same field, so text that does not open with a brace and keys that are
 // not ours are passed over. Broken JSON, and a key that is nearly one of ours, are errors.
 func OptionsOf(r Record, defaults Options) (Options, error) {
 	options := defaults
-	options.DependsOn, options.Heal, options.DeleteHoldSeconds = nil, nil, nil
+	options.DependsOn, options.Heal, options.Restart, options.DeleteHoldSeconds = nil, nil, nil, nil
 	if options.GracePeriodSeconds != nil {
 		options.GracePeriodSeconds = new(*options.GracePeriodSeconds) // decoding writes through the pointer
 	}
@@ -100,11 +112,12 @@ func OptionsOf(r Record, defaults Options) (Options, error) {
 		}
 		return options, nil
 	}
-	options.HealthRules = nil
+	options.HealthRules, options.Ignore = nil, nil
 	if err := decodeOptions(text, &options); err != nil {
 		return Options{}, fmt.Errorf("%s: %w", OptionsField, err)
 	}
 	options.HealthRules = slices.Concat(defaults.HealthRules, options.HealthRules)
+	options.Ignore = slices.Concat(defaults.Ignore, options.Ignore)
 	return options, nil
 }
 
@@ -128,13 +141,13 @@ func decodeOptions(text string, options *Options) error {
 		}
 		return err
 	}
-	if options.Heal != nil {
-		// With "pods" misspelt, every pod would be replaced.
-		var heal map[string]json.RawMessage
-		_ = json.Unmarshal(keys["heal"], &heal) // it has just been read as an object
-		for _, key := range slices.Sorted(maps.Keys(heal)) {
-			if key != "id" && key != "pods" {
-				return fmt.Errorf("option heal takes id and pods, not %q", key)
+	// With its list misspelt, a request would replace every pod.
+	for _, request := range [][2]string{{"heal", "pods"}, {"restart", "workloads"}} {
+		var inner map[string]json.RawMessage
+		_ = json.Unmarshal(keys[request[0]], &inner) // it is absent, or has just been read as an object
+		for _, key := range slices.Sorted(maps.Keys(inner)) {
+			if key != "id" && key != request[1] {
+				return fmt.Errorf("option %s takes id and %s, not %q", request[0], request[1], key)
 			}
 		}
 	}
@@ -145,6 +158,8 @@ func decodeOptions(text string, options *Options) error {
 		return errors.New("option grace_period_seconds cannot be negative")
 	case options.DeleteHoldSeconds != nil && *options.DeleteHoldSeconds < -1:
 		return errors.New("option delete_hold_seconds must be a number of seconds, or -1 to hold until confirmed")
+	case options.Restart != nil && (options.Restart.ID == "" || len(options.Restart.ID) > MaxHealID):
+		return fmt.Errorf("option restart needs an id of 1 to %d characters", MaxHealID)
 	case options.Heal != nil && (options.Heal.ID == "" || len(options.Heal.ID) > MaxHealID):
 		return fmt.Errorf("option heal needs an id of 1 to %d characters", MaxHealID)
 	}

@@ -3,6 +3,7 @@ package models
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 )
 
 // RegisterVersion is the format of the notes that this release writes.
@@ -16,6 +17,8 @@ type Register struct {
 	Service int32 `json:"service,omitempty"`
 	// Kinds is the inventory: the kinds of which the record may own objects. Its form is the applier's.
 	Kinds string `json:"kinds,omitempty"`
+	// Spaces are the namespaces in which it may own them, likewise.
+	Spaces string `json:"in,omitempty"`
 	// Digest stands for the objects that the record meant when it was last synced.
 	Digest string `json:"digest,omitempty"`
 	// Judged is the revision that the status speaks of, where that is not yet enacted.
@@ -29,6 +32,11 @@ type Register struct {
 	// Healing and Healed are the heal request whose pods are marked, and the last one that was finished.
 	Healing string `json:"healing,omitempty"`
 	Healed  string `json:"healed,omitempty"`
+	// Restarted is the last restart request that was carried out.
+	Restarted string `json:"restarted,omitempty"`
+	// Remarks are the releases and the API server's warnings of the edit RemarksOf.
+	Remarks   []Remark `json:"said,omitempty"`
+	RemarksOf float64  `json:"saidOf,omitempty"`
 	// Results is the digest of the results that xoscore keeps beside the record.
 	Results string `json:"results,omitempty"`
 	// Namespace is the default that a resource record was first applied with, which its objects keep.
@@ -42,6 +50,16 @@ type Register struct {
 
 	// LastSuccess is when an edit last turned out OK, in whole seconds. It is stored where the Python synchronizer stores it.
 	LastSuccess float64 `json:"-"`
+}
+
+// Remark is something that happened to one object and has left no trace in the cluster.
+type Remark struct {
+	APIVersion string `json:"v,omitempty"`
+	Kind       string `json:"k,omitempty"`
+	Namespace  string `json:"s,omitempty"`
+	Name       string `json:"n,omitempty"`
+	Text       string `json:"t,omitempty"`
+	Warning    bool   `json:"w,omitempty"`
 }
 
 // registerJSON has the Python synchronizer's keys too, so that it can take the record back.
@@ -63,7 +81,7 @@ func RegisterOf(r Record) Register {
 
 // Clone returns a copy that shares nothing with g.
 func (g Register) Clone() Register {
-	g.Once = maps.Clone(g.Once)
+	g.Once, g.Remarks = maps.Clone(g.Once), slices.Clone(g.Remarks)
 	return g
 }
 

@@ -38,12 +38,27 @@ type ledger struct {
 
 func newLedger(pass *scheduler.Pass) *ledger {
 	g := pass.Register
-	return &ledger{pass, applier.Notes{Kinds: g.Kinds, Once: maps.Clone(g.Once), Healing: g.Healing, Healed: g.Healed}}
+	return &ledger{pass, notesOf(g)}
+}
+
+func notesOf(g models.Register) applier.Notes {
+	notes := applier.Notes{
+		Kinds: g.Kinds, Namespaces: g.Spaces, Once: maps.Clone(g.Once), Healing: g.Healing, Healed: g.Healed,
+		Restarted: g.Restarted, RemarksOf: g.RemarksOf,
+	}
+	for _, remark := range g.Remarks {
+		notes.Remarks = append(notes.Remarks, applier.Remark(remark))
+	}
+	return notes
 }
 
 func (l *ledger) copyNotes() {
 	g := &l.pass.Register
 	g.Kinds, g.Once, g.Healing, g.Healed = l.notes.Kinds, l.notes.Once, l.notes.Healing, l.notes.Healed
+	g.Spaces, g.Restarted, g.Remarks, g.RemarksOf = l.notes.Namespaces, l.notes.Restarted, nil, l.notes.RemarksOf
+	for _, remark := range l.notes.Remarks {
+		g.Remarks = append(g.Remarks, models.Remark(remark))
+	}
 }
 
 func (l *ledger) Save(ctx context.Context) error {
@@ -77,4 +92,13 @@ func (l *ledger) Holder(owner applier.Mark, claim string) (name string, wants bo
 		return "", false
 	}
 	return models.Describe(record), wants
+}
+
+// revisionOf is asked only about an owner that Holder has just named.
+func (l *ledger) revisionOf(owner applier.Mark) float64 {
+	key, _ := KeyOf(owner)
+	if record, _ := l.pass.Holder(key, ""); record != nil {
+		return models.Revision(record)
+	}
+	return 0
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
+	"github.com/xosync/xosync/pkg/healthrules"
 	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
@@ -45,6 +46,9 @@ func (s objectStep[R]) Plan(view *scheduler.View, record models.Record) schedule
 	err = p.readOptions(defaults)
 	if home != view.Service().GetId() {
 		return p.plan
+	}
+	if err == nil && !record.GetDeleted() {
+		p.work.health, err = healthrules.Compile(p.work.options.HealthRules)
 	}
 	if err == nil {
 		err = s.want(p, record.(R))

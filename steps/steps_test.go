@@ -81,13 +81,13 @@ func TestListCountsWhatDoesNotFit(t *testing.T) {
 	assert.Equal(t, "a; b", list([]string{"a", "b"}))
 	long := list([]string{entry, entry, entry, entry, entry})
 	assert.Equal(t, strings.Repeat(entry+"; ", 3)+"and 2 more", long)
-	assert.LessOrEqual(t, len(okPrefix+long), scheduler.MaxStatus)
+	assert.LessOrEqual(t, len("OK: "+long), scheduler.MaxStatus)
 }
 
 func TestFullRegisterFits(t *testing.T) {
 	id := strings.Repeat("h", models.MaxHealID)
 	full := models.Register{
-		Service: 2147483647, Kinds: strings.Repeat("k", notesRoom), Digest: applier.Digest(), Judged: 1798189290.123456, Takeover: true, Account: "a", Namespace: "n",
+		Service: 2147483647, Kinds: strings.Repeat("k", notesRoom), Digest: applier.Digest(), Judged: 1798189290.123456, Takeover: true, Account: "a", Namespace: "n", Spaces: "-",
 		Once: map[string]string{"jobs": "", "failed": ""}, Healing: "h", Healed: id, Pod: strings.Repeat("u", 36), LastSuccess: 1798189290,
 	}
 	assert.LessOrEqual(t, len(full.String()), 1024)

@@ -7,38 +7,64 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
+	"github.com/xosync/xosync/pkg/readiness"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
 
-const okPrefix = "OK: "
-
-// verdict sums up a report: its failures first, then what it waits for.
-func verdict(report applier.Report, released []string, record models.Record) (result scheduler.Result) {
+// verdict sums up a report. It is the one place where results become a status: failures first, then what the record
+// waits for; or, if there are neither, what there is to note.
+func verdict(report applier.Report) (result scheduler.Result) {
+	var failures, waits, notes, warnings []string
+	for _, r := range report.Results {
+		switch {
+		case r.State == readiness.Failed:
+			failures = append(failures, r.String())
+		case r.State == readiness.Waiting:
+			waits = append(waits, r.String())
+		case r.Message != "":
+			notes = append(notes, r.String())
+		}
+		for _, warning := range r.Warnings {
+			warnings = append(warnings, r.About()+": warning: "+warning)
+		}
+	}
 	switch {
-	case len(report.Failures) > 0:
-		result = scheduler.Result{Code: models.CodeFailed, Status: list(slices.Concat(report.Failures, report.Waits))}
-	case len(report.Waits) > 0:
-		result = scheduler.Waiting(list(report.Waits))
-	case len(released) == 0 && models.Enacted(record) && !record.GetDeleted():
-		result = scheduler.OK(list(slices.Concat(releasedBefore(record), report.Remarks)))
+	case len(failures) > 0:
+		result = scheduler.Result{Code: models.CodeFailed, Status: list(slices.Concat(failures, waits))}
+	case len(waits) > 0:
+		result = scheduler.Waiting(list(waits))
 	default:
-		result = scheduler.OK(list(slices.Concat(released, report.Remarks)))
+		result = scheduler.OK(list(slices.Concat(notes, warnings)))
 	}
 	result.Applied, result.Retry, result.RetryWithin = report.Applied, report.Retry, report.RetryWithin
+	result.Objects = objectResults(report.Results)
 	return result
 }
 
-// releasedBefore finds in the status what this edit released before a restart, of which the cluster has no trace.
-func releasedBefore(record models.Record) []string {
-	entries := strings.Split(strings.TrimPrefix(record.GetBackendStatus(), okPrefix), separator)
-	return slices.DeleteFunc(entries, func(entry string) bool { return !strings.Contains(entry, applier.ReleasedBecause) })
+// objectResults leaves out the action, which is only true of one pass, so that an object at rest keeps its result.
+func objectResults(results []applier.Result) []models.ObjectResult {
+	objects := make([]models.ObjectResult, 0, len(results))
+	for _, r := range results {
+		if r.Subject != "" {
+			continue
+		}
+		object := models.ObjectResult{
+			APIVersion: r.APIVersion, Kind: r.Ref.Kind, Namespace: r.Ref.Namespace, Name: r.Ref.Name,
+			State: models.ObjectState(r.State.String()), Reason: string(r.Reason), Message: r.Message, Warnings: r.Warnings,
+		}
+		for _, pod := range r.Pods {
+			object.Pods = append(object.Pods, models.PodResult{Name: pod.Name, State: models.ObjectState(pod.State.String()), Message: pod.Reason})
+		}
+		objects = append(objects, object)
+	}
+	return objects
 }
 
 const separator = "; "
 
 // list joins as many entries as a status holds, and counts the rest.
 func list(entries []string) string {
-	const room = scheduler.MaxStatus - len(okPrefix) - len("; and 99999 more")
+	const room = scheduler.MaxStatus - len("OK: ") - len("; and 99999 more")
 	size := 0
 	for i, entry := range entries {
 		if size += len(entry) + len(separator); size > room && i > 0 {

@@ -8,11 +8,12 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
 	"github.com/xosync/xosync/pkg/cluster"
+	"github.com/xosync/xosync/pkg/readiness"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
 
 // notesRoom is what backend_register's 1,024 characters leave for the applier's notes, the account and the namespace.
-const notesRoom = 680
+const notesRoom = 670
 
 // objectWork hands a record's objects to the applier, and turns its report into a verdict.
 type objectWork struct {
@@ -21,10 +22,9 @@ type objectWork struct {
 	// account is NAMESPACE/NAME, or empty for xosync's own rights.
 	account string
 	objects []*applier.Object
+	health  *readiness.Rules
 	// invalid is why the record means nothing.
 	invalid error
-	// released are the objects that this edit has let go of. The applier tells of each once.
-	released []string
 }
 
 func (w *objectWork) Sync(ctx context.Context, pass *scheduler.Pass) scheduler.Result {
@@ -55,6 +55,8 @@ func (w *objectWork) Delete(ctx context.Context, pass *scheduler.Pass) scheduler
 	request := w.request(pass)
 	if request.Policy.Takeover {
 		request.Abandoned = w.objects
+	} else {
+		request.Former = w.objects
 	}
 	result, _ := w.run(ctx, pass, request)
 	if result.Code != models.CodeOK {
@@ -81,7 +83,7 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 		Room: notesRoom - len(register.Account) - len(register.Namespace),
 		Policy: applier.Policy{
 			Drift: driftModes[options.Drift], Adopt: options.Adopt, Takeover: register.Takeover, Recreate: options.Recreate,
-			DeleteClaims: options.DeleteClaims, GracePeriod: options.GracePeriodSeconds,
+			DeleteClaims: options.DeleteClaims, GracePeriod: options.GracePeriodSeconds, Health: w.health,
 		},
 	}
 	if register.Account != "" {
@@ -90,19 +92,29 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 	if options.Heal != nil {
 		request.Policy.HealID, request.Policy.HealPods = options.Heal.ID, options.Heal.Pods
 	}
+	if options.Restart != nil {
+		request.Policy.RestartID, request.Policy.RestartWorkloads = options.Restart.ID, options.Restart.Workloads
+	}
+	for _, ignore := range options.Ignore {
+		fields := applier.IgnoredFields{Kind: ignore.Kind, Name: ignore.Name}
+		for _, path := range ignore.Paths {
+			steps, _ := models.SplitPath(path) // OptionsOf has checked it
+			fields.Paths = append(fields.Paths, steps)
+		}
+		request.Policy.Ignored = append(request.Policy.Ignored, fields)
+	}
 	return request
 }
 
 func (w *objectWork) run(ctx context.Context, pass *scheduler.Pass, request applier.Request) (result scheduler.Result, handle string) {
 	ledger := newLedger(pass)
-	request.Ledger, request.Notes = ledger, &ledger.notes
+	request.Ledger, request.Notes, request.RevisionOf = ledger, &ledger.notes, ledger.revisionOf
 	report, err := w.config.Applier.Sync(ctx, request)
 	ledger.copyNotes()
 	_, unreachable := errors.AsType[*cluster.UnreachableError](err)
 	switch {
 	case err == nil:
-		w.released = append(w.released, report.Released...)
-		return verdict(report, w.released, pass.Record), report.Handle
+		return verdict(report), report.Handle
 	case ctx.Err() != nil, unreachable && !request.Edited && len(request.Objects) > 0:
 		// What was last seen is the best there is. The KubernetesService tells of the outage.
 		return scheduler.Result{Retry: true}, ""
@@ -127,15 +139,11 @@ func (c *Config) beforeReap(ctx context.Context, record models.Record, done sche
 type unmanaged struct{ config *Config }
 
 func (unmanaged) Sync(_ context.Context, pass *scheduler.Pass) scheduler.Result {
-	// The pull step may have found the record's pod broken, or have left a note.
-	if pass.Register.Pod != "" && pass.Record.GetBackendCode() == models.CodeFailed {
-		return scheduler.Result{Code: models.CodeFailed, Status: pass.Record.GetBackendStatus(), Applied: true}
+	result := scheduler.OK("")
+	if code := pass.Record.GetBackendCode(); pass.Register.Pod != "" && code != models.CodeWaiting {
+		result.Code, result.Status = code, pass.Record.GetBackendStatus() // the verdict on a pod is the pull step's to give
 	}
-	note, _ := strings.CutPrefix(pass.Record.GetBackendStatus(), okPrefix)
-	if note == pass.Record.GetBackendStatus() {
-		note = ""
-	}
-	return scheduler.OK(note)
+	return result
 }
 
 func (u unmanaged) Delete(ctx context.Context, pass *scheduler.Pass) scheduler.Result {

@@ -33,7 +33,7 @@ var mutants = []mutant{
 			`maps.Copy(values, result.Fields); if p.Register.Service != 0 { values["backend_need_delete"] = models.Flag(true) }`},
 	}, oracle.Orphan},
 	{"an object without the record's mark is taken", []sourceEdit{
-		{"pkg/applier/converge.go", `case offered || r.Policy.Adopt`, `case true || r.Policy.Adopt`},
+		{"pkg/applier/internal/decide/wanted.go", `case offered || c.Adopt`, `case true || c.Adopt`},
 	}, oracle.StrangerChanged},
 	{"enacted takes the record's latest edit, not the one that was applied", []sourceEdit{
 		{"pkg/scheduler/status.go", `values["enacted"] = models.Number(models.Revision(p.Record))`,

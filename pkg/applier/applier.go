@@ -1,36 +1,38 @@
 // Package applier makes a cluster hold the objects that an owner wants, and no others of that owner's. It knows nothing of XOS.
 //
+// For each object it observes (observe.go), decides (internal/decide, which is pure) and acts (act.go). sync.go puts the
+// objects in order, and prune.go does the same for those that are no longer wanted.
+//
 // Guarantees:
-//   - Every write of content is a server-side apply, conditional on the very version of the object whose marks were checked.
-//     Every delete is conditional on the UID.
+//   - After an edit an object is what a fresh create would give, apart from what was allocated to it and what others added.
+//   - Every write is conditional on the very version of the object whose marks were checked, and every delete on the UID.
 //   - An object is changed or deleted only if it carries the owner's mark, which names the object too, or is adopted.
-//   - The kinds that the owner may hold are saved before the first write, and dropped only when no object of them is left.
-//   - Nothing is deleted before the ledger has been read afresh, nor while a wanted object could not be applied.
+//   - The kinds and namespaces that the owner may hold are saved before the first write, and dropped only when nothing is left there.
+//   - Nothing is deleted before the ledger has been read afresh, nor while a wanted object could not be applied, unless
+//     it is all that keeps that object from its port or its quota.
 //   - Sync never waits for the cluster to act. It reports what it waits for, and Config.Wake is called when that changes.
-//   - An object that is as wanted costs no call. Only marked objects are watched, and their content is not kept.
+//   - An object that is as wanted costs no call. Only marked objects are watched, and no Secret's content is kept.
 //   - No report, event or error holds a value of a Secret.
 package applier
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/cluster"
 )
 
 const (
-	// fieldManager is the name under which the API server records our fields.
-	fieldManager = "xosync"
-	// callTimeout is above the 30 s that an admission webhook may take.
-	callTimeout = 45 * time.Second
-	// helpers is how many calls the running Syncs may make at once, together, beyond one each.
-	helpers = 32
 	// memoryOfChanges is how long departed objects and repairs are remembered.
 	memoryOfChanges = 10 * time.Minute
 )
@@ -55,8 +57,8 @@ type Config struct {
 type Applier struct {
 	config  Config
 	cluster *cluster.Cluster
-	cache   *watchCache
-	pods    *podWatches
+	cache   *watch.Cache
+	pods    *watch.Pods
 	fights  *fights
 	doubts  *doubts
 	locks   objectLocks
@@ -79,7 +81,8 @@ func New(ctx context.Context, config Config) *Applier {
 			Name: "xosync_drift_repairs_total", Help: "Changes by others that were undone.",
 		}),
 	}
-	a.cache, a.pods = newWatchCache(a), newPodWatches(a)
+	watches := watch.Config{Cluster: config.Cluster, Namespaces: config.Namespaces, Wake: config.Wake, Clock: config.Clock, Go: a.background.run}
+	a.cache, a.pods = watch.NewCache(watches), watch.NewPods(watches)
 	a.background.run(a.forgetOldChanges)
 	return a
 }
@@ -88,11 +91,34 @@ func New(ctx context.Context, config Config) *Applier {
 func (a *Applier) Wait() { a.background.group.Wait() }
 
 func (a *Applier) forgetOldChanges(ctx context.Context) {
-	for pause(ctx, time.Minute) {
+	for watch.Pause(ctx, time.Minute) {
 		before := a.config.Clock.Now().Add(-memoryOfChanges)
-		a.cache.forgetDeparted(before)
+		a.cache.ForgetDeparted(before)
 		a.fights.forget(before)
 	}
+}
+
+// commonKinds are searched for strays even if no owner wants them.
+var commonKinds = append([]schema.GroupKind{
+	object.NamespaceKind, object.AccountKind, object.ConfigMapKind, object.SecretKind, object.PodKind, object.ServiceKind, object.ClaimKind,
+}, object.PodControllerKinds...)
+
+// Strays returns the objects whose owner is not known, among the common kinds and those in use.
+func (a *Applier) Strays(ctx context.Context, known func(Mark) bool) map[Ref]Mark {
+	if catalog, err := a.cluster.Catalog(ctx, time.Time{}); err == nil {
+		for _, kind := range commonKinds {
+			if served, err := catalog.Find(kind.WithVersion("")); err == nil && (served.Namespaced || len(a.config.Namespaces) == 0) {
+				_ = a.cache.Watch(ctx, served) // a record that needs the kind reports the error
+			}
+		}
+	}
+	strays := map[Ref]Mark{}
+	for _, owner := range slices.DeleteFunc(a.cache.Owners(), known) {
+		for _, l := range a.cache.Members(owner) {
+			strays[l.Ref] = owner
+		}
+	}
+	return strays
 }
 
 type background struct {
@@ -108,13 +134,4 @@ func (b *background) run(f func(context.Context)) context.CancelFunc {
 		f(ctx)
 	})
 	return cancel
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

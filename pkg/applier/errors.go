@@ -6,22 +6,26 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/cluster"
 	"github.com/xosync/xosync/pkg/readiness"
 )
 
 var (
-	// cannotChange matches the ways in which the API server says that a field is immutable.
-	cannotChange = regexp.MustCompile(`(?i)immutable|may not change|cannot change|may not be changed|cannot be changed|updates to .* are forbidden`)
 	// lacksRight is RBAC's refusal.
 	lacksRight = regexp.MustCompile(`cannot (\w+) resource "([^"]+)" in API group "([^"]*)"`)
 	// schemaFault finds the path in the errors of server-side apply, which come without details.
@@ -38,22 +42,58 @@ const maxCause = 300
 
 func isForbidden(err error) bool { return apierrors.IsForbidden(err) }
 
-// immutable reports whether the server refused a change because a field cannot be changed.
-func immutable(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
-		return false
+// refusalOf returns what a decision needs to know of an error, or nil if the error is no verdict on the write.
+func refusalOf(err error) *decide.Refusal {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || mayHaveLanded(err) {
+		return nil
 	}
-	for _, cause := range status.ErrStatus.Details.Causes {
-		// A quoted value is the user's text, and may hold any word.
-		if cannotChange.MatchString(quoted.ReplaceAllString(cause.Message, "")) {
-			return true
+	refusal := &decide.Refusal{Err: err, Shortfall: shortfall(err)}
+	// An admission webhook may deny with any of these.
+	refusal.Denied = apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || isForbidden(err) && !lacksRight.MatchString(err.Error())
+	refusal.PortsTaken = apierrors.IsInvalid(err) && strings.Contains(err.Error(), "already allocated")
+	if details := status.ErrStatus.Details; details != nil {
+		for _, cause := range details.Causes {
+			refusal.Paths = append(refusal.Paths, cause.Field)
 		}
 	}
-	return false
+	return refusal
 }
 
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+// overQuota is the refusal of the admission plugin ResourceQuota, which has no details.
+var overQuota = regexp.MustCompile(`exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)$`)
+
+// shortfall returns by how much a refused write exceeds a quota, or nil.
+func shortfall(err error) corev1.ResourceList {
+	match := overQuota.FindStringSubmatch(err.Error())
+	if match == nil || !isForbidden(err) {
+		return nil
+	}
+	lacking := corev1.ResourceList{}
+	for i, list := range match[1:] {
+		for pair := range strings.SplitSeq(list, ",") {
+			name, text, _ := strings.Cut(pair, "=")
+			amount, err := resource.ParseQuantity(text)
+			if err != nil {
+				return nil
+			}
+			if isLimit := i == 2; isLimit {
+				amount.Neg()
+			}
+			amount.Add(lacking[corev1.ResourceName(name)])
+			lacking[corev1.ResourceName(name)] = amount
+		}
+	}
+	return lacking
+}
+
+// mayHaveLanded reports whether a write that failed may be stored all the same.
+func mayHaveLanded(err error) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.ErrStatus.Code == http.StatusGatewayTimeout || apierrors.IsServerTimeout(err) || etcdTrouble.MatchString(err.Error())
+	}
+	return !errors.Is(err, syscall.ECONNREFUSED)
+}
 
 // failed turns the error of a call into a finding. t may be nil. If the whole cluster is gone, it ends the run.
 func (r *run) failed(ctx context.Context, t *target, err error) finding {
@@ -65,28 +105,28 @@ func (r *run) failed(ctx context.Context, t *target, err error) finding {
 		}
 	}
 	switch {
-	case errors.Is(err, errStillListing), errors.Is(err, errMakingRoom):
-		return waits(err.Error()).retrying(time.Second)
+	case errors.Is(err, watch.ErrStillListing):
+		return waits(Delayed, err.Error()).retrying(time.Second)
 	case apierrors.IsConflict(err):
-		return waits("keeps changing while it is being written").retrying(5 * time.Second)
+		return waits(Delayed, "keeps changing while it is being written").retrying(5 * time.Second)
 	case isForbidden(err) && noAccount.MatchString(err.Error()):
-		return waits("waiting for the namespace's default ServiceAccount").retrying(5 * time.Second)
+		return waits(Delayed, "waiting for the namespace's default ServiceAccount").retrying(5 * time.Second)
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return waits("its namespace is being deleted").retrying(5 * time.Second)
+		return waits(Delayed, "its namespace is being deleted").retrying(5 * time.Second)
 	}
-	var object *Object
+	var o *Object
 	if t != nil {
-		object = t.Object
+		o = t.Object
 	}
 	// Of several unknown fields the server names one at random, and a status that changes is a write.
-	if object != nil && readiness.BuiltIn(object.gvk.Group) && schemaFault.MatchString(err.Error()) {
-		object.refusal = cmp.Or(object.refusal, explain(object, err))
-		return fails(object.refusal).retrying(whenever)
+	if o != nil && readiness.BuiltIn(o.wanted.GVK.Group) && schemaFault.MatchString(err.Error()) {
+		o.memory().refusal = cmp.Or(o.memory().refusal, explain(o, err))
+		return fails(Rejected, o.memory().refusal).retrying(decide.Whenever)
 	}
 	if unavailable {
-		return fails(explain(object, err)).retrying(strangerRetry)
+		return fails(Rejected, explain(o, err)).retrying(10 * time.Second)
 	}
-	return fails(explain(object, err)).retrying(whenever)
+	return fails(Rejected, explain(o, err)).retrying(decide.Whenever)
 }
 
 // explain words an error for a status: short, with the place in the definition and the cure, and without secret values.
@@ -121,7 +161,7 @@ func explain(o *Object, err error) string {
 			texts[i] = o.Locate(c.path) + ": " + texts[i]
 		}
 	}
-	return strings.Join(texts, ", ") + ruleFor(err) + cureOf(err)
+	return strings.Join(texts, ", ") + ruleFor(err)
 }
 
 // ruleFor returns the RBAC rule whose lack caused the error.
@@ -131,7 +171,7 @@ func ruleFor(err error) string {
 		return ""
 	}
 	verbs := "get, list, watch, create, patch, delete"
-	if match[1] == "impersonate" {
+	if match[1] == "impersonate" || strings.Contains(match[2], "/") {
 		verbs = match[1]
 	}
 	return fmt.Sprintf(" (add the RBAC rule {apiGroups: [%q], resources: [%q], verbs: [%s]})", match[3], match[2], verbs)
@@ -152,12 +192,12 @@ const minSecret = 4
 
 // withoutSecrets hides the object's secret values, which a webhook or a validator may have quoted.
 func (o *Object) withoutSecrets(text string) string {
-	if o == nil || o.gvk.GroupKind() != secretKind && o.gvk.GroupKind() != tokenReviewKind {
+	if o == nil || o.wanted.GVK.GroupKind() != object.SecretKind && o.wanted.GVK.GroupKind() != object.TokenReviewKind {
 		return text
 	}
 	// A value that is indented wrongly is not among the data, and the server prints it.
 	text = misplaced.ReplaceAllString(text, "")
-	content := o.content().Object
+	content := o.wanted.Content().Object
 	token, _, _ := unstructured.NestedString(content, "spec", "token")
 	values := []string{token}
 	data, _, _ := unstructured.NestedStringMap(content, "data")

@@ -2,79 +2,139 @@ package applier
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/readiness"
 )
 
-// A heal first annotates the pods that it is to replace, then saves that it has, and only then deletes those that bear
-// the annotation. So a new pod is never taken for an old one, whatever its name and wherever xosync is killed.
+// A heal first annotates the pods that it is to replace, then saves that it has, and only then evicts those that bear
+// the annotation, one at a time. So a new pod is never taken for an old one, whatever its name and wherever xosync is killed.
 
-// ownedPod is a pod with the owner's object that it belongs to, which for a bare pod is itself.
-type ownedPod struct {
-	*live
-	parent *live
-	healID string
+// readyAnnotation is on those pods too. It says how many of the owner's pods were ready when the heal began.
+const readyAnnotation = "xosync.io/heal-ready"
+
+// Healing is the reason of a heal's results.
+const Healing Reason = "Healing"
+
+// heal runs apply between one step of a heal and the check of whether it is over.
+func (r *run) heal(ctx context.Context, apply func(context.Context)) {
+	id := r.Policy.HealID
+	healing := id != "" && id != r.Notes.Healed && len(r.Objects) > 0 && r.preview == nil
+	var found finding
+	if healing {
+		var err error
+		if found, err = r.advanceHeal(ctx); err != nil {
+			found = r.failed(ctx, nil, err)
+		}
+	}
+	apply(ctx)
+	if skipped := r.recall(r.onceKey(id)); skipped != "" {
+		r.reportOn("heal", remarked(Skipped, "skipped what is not a pod of this record: "+skipped))
+	}
+	switch {
+	case !healing:
+	case !found.holdsUp() && r.outcome.Applied:
+		r.Notes.Healing, r.Notes.Healed = "", id
+	default:
+		r.reportOn("heal", found)
+		r.outcome.Applied = false
+	}
 }
 
-// startHeal deletes the pods that the request is to replace. It returns the owner's pods, and whether a heal is under way.
-func (r *run) startHeal(ctx context.Context) (pods []ownedPod, healing bool, err error) {
-	id := r.Policy.HealID
-	if id == "" || id == r.Notes.Healed || len(r.Objects) == 0 {
-		return nil, false, nil
-	}
-	for kind := range r.kinds {
-		if kind == podKind || slices.Contains(replicatedKinds, kind) {
-			if err := r.watchKind(ctx, kind); err != nil {
-				return nil, true, err
-			}
-		}
-	}
-	if pods, err = r.podsOf(ctx, r.cache.members(r.Owner)); err != nil {
-		return nil, true, err
-	}
-	if r.Notes.Healing != id {
-		if err := r.markForHeal(ctx, pods); err != nil {
-			return nil, true, err
-		}
-	}
-	for _, pod := range pods {
-		if pod.healID != id || pod.deleting {
+func (r *run) advanceHeal(ctx context.Context) (finding, error) {
+	var sources []*object.Live
+	var replicas int64
+	for _, t := range r.targets {
+		if t.ref.GroupKind != object.PodKind && !slices.Contains(object.ReplicatedKinds, t.ref.GroupKind) {
 			continue
 		}
-		if err := r.refresh(ctx); err != nil {
-			return nil, true, err
+		if err := r.watchKind(ctx, t.ref.GroupKind); err != nil {
+			return finding{}, err
 		}
-		if err := r.deletePod(ctx, pod.live); err != nil {
-			return nil, true, err
+		l, _ := r.cache.Get(t.ref)
+		if l != nil && l.Owner == r.Owner {
+			sources = append(sources, l)
 		}
-		r.inform(pod.live, "Healing", "deleted on request, to be replaced")
+		switch {
+		case r.config.SkipReadiness || t.wanted.SkipReadiness:
+		case t.ref.GroupKind == object.PodKind:
+			replicas++
+		case l != nil:
+			replicas += l.Replicas
+		}
 	}
-	return pods, true, nil
+	pods, err := r.podsOf(ctx, sources)
+	if err == nil && r.Notes.Healing != r.Policy.HealID {
+		err = r.markForHeal(ctx, pods)
+	}
+	if err != nil {
+		return finding{}, err
+	}
+	next, found := nextToHeal(pods, r.Policy.HealID, replicas)
+	if next == nil {
+		return found, nil
+	}
+	return r.evict(ctx, next)
+}
+
+func countReady(pods []ownedPod) (ready int64) {
+	for _, pod := range pods {
+		if !pod.Deleting && pod.Verdict.State == readiness.Ready {
+			ready++
+		}
+	}
+	return ready
+}
+
+// nextToHeal returns the pod to evict now, or else what the heal waits for. A ready pod goes only while as many are
+// ready as at the start. Pods are counted here, because a workload's status may not show the evictions yet.
+func nextToHeal(pods []ownedPod, id string, replicas int64) (*object.Live, finding) {
+	old := slices.DeleteFunc(slices.Clone(pods), func(pod ownedPod) bool { return pod.annotations[object.HealAnnotation] != id })
+	if i := slices.IndexFunc(old, func(pod ownedPod) bool { return pod.Deleting }); i >= 0 {
+		return nil, waits(Healing, fmt.Sprintf("waiting for the old %s to go", old[i].Ref)).retrying(500 * time.Millisecond)
+	}
+	if i := slices.IndexFunc(old, func(pod ownedPod) bool { return pod.Verdict.State != readiness.Ready }); i >= 0 {
+		return old[i].Live, finding{}
+	}
+	if len(old) > 0 {
+		atStart, _ := strconv.ParseInt(old[0].annotations[readyAnnotation], 10, 64)
+		replicas = min(replicas, atStart)
+	}
+	switch {
+	case countReady(pods) < replicas:
+		return nil, waits(Healing, "waiting for the new pods to be ready").retrying(time.Second)
+	case len(old) > 0:
+		return old[0].Live, finding{}
+	}
+	return nil, finding{}
 }
 
 func (r *run) markForHeal(ctx context.Context, pods []ownedPod) error {
 	asked := r.Policy.HealPods
 	skipped := slices.Clone(asked)
+	marks := map[string]string{object.HealAnnotation: r.Policy.HealID, readyAnnotation: strconv.FormatInt(countReady(pods), 10)}
 	for i, pod := range pods {
-		names := func(name string) bool { return name == pod.ref.Name || name == pod.ref.Namespace+"/"+pod.ref.Name }
+		names := func(name string) bool { return name == pod.Ref.Name || name == pod.Ref.Namespace+"/"+pod.Ref.Name }
 		if len(asked) > 0 && !slices.ContainsFunc(asked, names) {
 			continue
 		}
 		skipped = slices.DeleteFunc(skipped, names)
-		_, err := r.patchMetadata(ctx, podsServed, anyVersion(pod.live), metadataPatch{Annotations: map[string]*string{healAnnotation: &r.Policy.HealID}})
-		if err != nil && !apierrors.IsNotFound(err) {
+		if _, err := r.patchMetadata(ctx, watch.PodKind, anyVersion(pod.Live), metadataPatch{Annotations: set(marks)}); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
-		pods[i].healID = r.Policy.HealID
+		pods[i].annotations = marks
 	}
 	if len(skipped) > 0 {
 		r.remember(r.onceKey(r.Policy.HealID), clipAnswer(strings.Join(skipped, ", ")))
@@ -83,115 +143,32 @@ func (r *run) markForHeal(ctx context.Context, pods []ownedPod) error {
 	return r.ledger(ctx, func() error { return r.Ledger.Save(ctx) })
 }
 
-// heal runs apply between the start and the end of a heal, which is over when the old pods are gone and the new are ready.
-func (r *run) heal(ctx context.Context, apply func(context.Context)) {
-	pods, healing, err := r.startHeal(ctx)
-	apply(ctx)
-	if skipped := r.recall(r.onceKey(r.Policy.HealID)); skipped != "" {
-		r.report.add("heal", remarked("skipped what is not a pod of this record: "+skipped))
+// evictionPatience is short, because client-go sleeps and tries again when a disruption budget is still being worked out.
+const evictionPatience = 5 * time.Second
+
+// evict asks the server to delete a pod, which it does only within the pod's disruption budget.
+func (r *run) evict(ctx context.Context, pod *object.Live) (finding, error) {
+	if err := r.refresh(ctx); err != nil {
+		return finding{}, err
 	}
-	if !healing {
-		return
-	}
-	found := r.healProgress(pods)
+	options, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&metav1.DeleteOptions{
+		Preconditions: &metav1.Preconditions{UID: &pod.UID}, GracePeriodSeconds: r.Policy.GracePeriod,
+	})
 	if err != nil {
-		found = r.failed(ctx, nil, err)
+		return finding{}, err
 	}
-	if found.kind == fine && r.report.Applied {
-		r.Notes.Healing, r.Notes.Healed = "", r.Policy.HealID
-		return
+	eviction := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "policy/v1", "kind": "Eviction", "deleteOptions": options}}
+	eviction.SetName(pod.Ref.Name)
+	call, cancel := context.WithTimeout(r.writer(ctx), evictionPatience)
+	defer cancel()
+	switch _, err = watch.Whole(r.cluster, watch.PodKind, pod.Ref.Namespace).Create(call, eviction, false, "eviction"); {
+	case apierrors.IsTooManyRequests(err), errors.Is(err, context.DeadlineExceeded):
+		return waits(Healing, fmt.Sprintf("waiting for a disruption budget to let %s go", pod.Ref)).retrying(2 * time.Second), nil
+	case err == nil:
+		r.cache.Deleted(pod)
+		r.inform(pod, "Healing", "evicted on request, to be replaced")
+	case !apierrors.IsNotFound(err) && !apierrors.IsConflict(err):
+		return finding{}, err
 	}
-	r.report.add("heal", found)
-	r.report.Applied = false
-}
-
-// healProgress counts pods itself, because a workload's status may not show the deletions yet.
-func (r *run) healProgress(pods []ownedPod) finding {
-	ready := map[types.UID]int64{}
-	for _, pod := range pods {
-		if pod.healID == r.Policy.HealID {
-			return waits(fmt.Sprintf("waiting for the old %s to go", pod.ref)).retrying(500 * time.Millisecond)
-		}
-		if !pod.deleting && pod.verdict.State == readiness.Ready {
-			ready[pod.parent.uid]++
-		}
-	}
-	for _, t := range r.targets {
-		if t.live != nil && slices.Contains(replicatedKinds, t.ref.GroupKind) && ready[t.live.uid] < t.live.replicas && !r.config.SkipReadiness && !t.skipReadiness {
-			return waits(fmt.Sprintf("waiting for the new pods of %s", t.ref)).retrying(time.Second)
-		}
-	}
-	return finding{}
-}
-
-// podsOf lists the bare pods among the objects, and the pods that their workloads control, by the UIDs of owner references.
-func (r *run) podsOf(ctx context.Context, objects []*live) (pods []ownedPod, err error) {
-	parents := map[types.UID]*live{}
-	var namespaces []string
-	for _, l := range objects {
-		if l.ref.GroupKind == podKind || slices.Contains(replicatedKinds, l.ref.GroupKind) || l.deleting && l.ref.GroupKind == jobKind {
-			parents[l.uid], namespaces = l, append(namespaces, l.ref.Namespace)
-		}
-	}
-	parentOf := func(object metav1.Object) *live {
-		if controller := metav1.GetControllerOfNoCopy(object); controller != nil && parents[object.GetUID()] == nil {
-			return parents[controller.UID]
-		}
-		return parents[object.GetUID()]
-	}
-	slices.Sort(namespaces)
-	for _, namespace := range slices.Compact(namespaces) {
-		replicaSets, err := r.find(ctx, replicaSetKind.WithVersion(""))
-		if err == nil && slices.ContainsFunc(objects, func(l *live) bool { return l.ref.GroupKind == deploymentKind }) {
-			err = r.briefEndpoint(replicaSets, namespace).visit(ctx, "", func(object metav1.Object) error {
-				parents[object.GetUID()] = parentOf(object)
-				return nil
-			})
-		}
-		if err != nil {
-			return nil, err
-		}
-		err = r.wholeEndpoint(podsServed, namespace).visit(ctx, "", func(object metav1.Object) error {
-			if parent := parentOf(object); parent != nil {
-				pod := object.(*unstructured.Unstructured)
-				pods = append(pods, ownedPod{summarize(podsServed, pod), parent, pod.GetAnnotations()[healAnnotation]})
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return pods, nil
-}
-
-// anyVersion lets a write be conditional on the UID alone. A pod's version moves with its status.
-func anyVersion(l *live) *live {
-	loose := *l
-	loose.version = ""
-	return &loose
-}
-
-// deletePod succeeds if the name has gone to another pod.
-func (r *run) deletePod(ctx context.Context, pod *live) error {
-	if err := r.delete(ctx, podsServed, anyVersion(pod)); !apierrors.IsConflict(err) {
-		return err
-	}
-	return nil
-}
-
-// hurryPods gives the pods of a workload that is being deleted the owner's grace period. The garbage collector would use their own.
-func (r *run) hurryPods(ctx context.Context, workload *live) error {
-	if r.Policy.GracePeriod == nil || !slices.Contains(podControllerKinds, workload.ref.GroupKind) {
-		return nil
-	}
-	going := *workload
-	going.deleting = true
-	pods, err := r.podsOf(ctx, []*live{&going})
-	for _, pod := range pods {
-		if err := r.deletePod(ctx, pod.live); err != nil {
-			return err
-		}
-	}
-	return err
+	return waits(Healing, fmt.Sprintf("waiting for the old %s to go", pod.Ref)).retrying(500 * time.Millisecond), nil
 }

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -72,34 +70,35 @@ func (inv inventory) format(limit int) string {
 	}
 }
 
-// doubtPeriod is how long a write that got no clear answer may still take effect. It is the API server's own limit for one.
-const doubtPeriod = 35 * time.Second
+// spaces is the set of namespaces in which an owner may hold objects. Its text is `NAME,NAME`, or `-` for none. It is nil,
+// with the text `*`, where that would be too long, and with no text, where an earlier release has kept none.
+type spaces map[string]bool
 
-// doubts are the objects that may have been created although the call failed, by owner.
-type doubts struct {
-	mu      sync.Mutex
-	byOwner map[Mark]map[Ref]time.Time
-}
+const (
+	noSpaces  = "-"
+	maxSpaces = 130
+)
 
-func (d *doubts) add(owner Mark, ref Ref, now time.Time) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.byOwner[owner] == nil {
-		d.byOwner[owner] = map[Ref]time.Time{}
+func parseSpaces(text string) spaces {
+	if text == "" || text == anyName {
+		return nil
 	}
-	d.byOwner[owner][ref] = now
-}
-
-func (d *doubts) settle(owner Mark, ref Ref) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if delete(d.byOwner[owner], ref); len(d.byOwner[owner]) == 0 {
-		delete(d.byOwner, owner)
+	names := spaces{}
+	for name := range strings.SplitSeq(text, ",") {
+		names[name] = true
 	}
+	delete(names, noSpaces)
+	return names
 }
 
-func (d *doubts) of(owner Mark) map[Ref]time.Time {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return maps.Clone(d.byOwner[owner])
+func (s spaces) format() string {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(name string) bool { return name == "" })
+	switch text := strings.Join(names, ","); {
+	case s == nil || len(text) > maxSpaces:
+		return anyName
+	case text == "":
+		return noSpaces
+	default:
+		return text
+	}
 }

@@ -3,13 +3,18 @@ package applier
 import (
 	"context"
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/cluster"
 	"github.com/xosync/xosync/pkg/readiness"
 )
@@ -17,77 +22,130 @@ import (
 // judge says whether an applied object is ready. It adds to the object's own verdict what only its neighbours can tell.
 func (r *run) judge(ctx context.Context, t *target) finding {
 	l, kind := t.live, t.ref.GroupKind
-	if t.expires {
+	if t.wanted.Expires {
 		r.noteJob(t, l)
 	}
-	if r.config.SkipReadiness || t.skipReadiness {
+	if r.config.SkipReadiness || t.wanted.SkipReadiness {
 		return finding{}
 	}
-	ready := l.verdict.State == readiness.Ready
-	switch {
-	case ready && l.selects:
+	if r.Policy.Health.Overrides(kind) {
+		return r.judgeByOwnRule(ctx, t)
+	}
+	switch ready := l.Verdict.State == readiness.Ready; {
+	case ready && l.Selects:
 		return r.judgeEndpoints(ctx, t)
 	case ready:
 		return finding{}
-	case kind == claimKind && l.verdict.State == readiness.Waiting && r.bindsOnFirstUse(ctx, l.class):
-		return remarked("binds when a pod uses it")
-	case kind == jobKind || slices.Contains(replicatedKinds, kind):
-		r.mu.Lock()
-		r.podsWanted = append(r.podsWanted, t.ref)
-		r.mu.Unlock()
-		if trouble := r.pods.trouble(l); trouble.State == readiness.Failed {
-			return fails(trouble.Reason)
-		} else if trouble.State == readiness.Waiting && l.verdict.State == readiness.Waiting {
-			return waits(l.verdict.Reason + " (" + trouble.Reason + ")")
+	case kind == object.ClaimKind && l.Verdict.State == readiness.Waiting && r.bindsOnFirstUse(ctx, l):
+		return remarked(NotReady, "binds when a pod uses it")
+	case kind == object.JobKind || slices.Contains(object.ReplicatedKinds, kind):
+		return r.judgePods(ctx, l)
+	}
+	return findingFor(l.Verdict)
+}
+
+func findingFor(verdict readiness.Verdict) finding {
+	f := finding{state: verdict.State, reason: NotReady, text: verdict.Reason}
+	switch {
+	case verdict.State == readiness.Ready:
+		return finding{}
+	case verdict.State == readiness.Unknown:
+		f.reason, f.text = Unjudged, "its health is unknown: "+verdict.Reason
+	case verdict.Reason == readiness.NoStatus:
+		f.text += " (if none will, give its kind a health rule)"
+	}
+	return f
+}
+
+// judgeByOwnRule reads the object whenever it has changed, since the cache keeps no status.
+func (r *run) judgeByOwnRule(ctx context.Context, t *target) finding {
+	r.cache.Heed(t.live)
+	memory, rules := t.memory(), r.Policy.Health
+	if latest, _ := r.cache.Get(t.ref); latest == nil || memory.judgedAt != latest.Version+rules.Digest() {
+		whole, err := watch.Whole(r.cluster, t.kind, t.ref.Namespace).GetWhole(ctx, t.ref.Name)
+		if err != nil {
+			return r.failed(ctx, t, err)
 		}
+		memory.judged, memory.judgedAt = rules.Judge(whole, t.kind.HasStatus), whole.GetResourceVersion()+rules.Digest()
 	}
-	if l.verdict.State == readiness.Failed {
-		return fails(l.verdict.Reason)
+	return findingFor(memory.judged)
+}
+
+// maxPods is how many pods of one workload a result lists.
+const maxPods = 10
+
+// judgePods finds out why a workload is not ready: a crash loop or a bad image shows in its pods alone.
+func (r *run) judgePods(ctx context.Context, l *object.Live) finding {
+	r.mu.Lock()
+	r.podsWanted = append(r.podsWanted, l.Ref)
+	r.mu.Unlock()
+	found, census := findingFor(l.Verdict), r.pods.Of(l)
+	for _, pod := range census.Troubled[:min(len(census.Troubled), maxPods)] {
+		found.pods = append(found.pods, PodResult(pod))
 	}
-	if l.verdict.Reason == readiness.NoStatus {
-		return waits(readiness.NoStatus + " (if none will, annotate it with " + ReadinessAnnotation + "=ignore)")
+	switch waiting := found.state == readiness.Waiting; {
+	case len(found.pods) > 0 && found.pods[0].State == readiness.Failed:
+		found.state, found.text = readiness.Failed, "pod "+found.pods[0].Name+": "+found.pods[0].Reason
+	case len(found.pods) > 0 && waiting:
+		found.text += " (pod " + found.pods[0].Name + ": " + found.pods[0].Reason + ")"
+	case waiting && slices.Contains(silentKinds, l.Ref.GroupKind) && int64(census.Count) < max(l.Replicas, 1):
+		if refusal := r.refusedPod(ctx, l, census.Newest); refusal != "" {
+			found.text += ": " + refusal
+		}
+		found.retry = 15 * time.Second
 	}
-	return waits(l.verdict.Reason)
+	return found
+}
+
+var (
+	// silentKinds tell of a pod that was refused only by an Event, where the others have a condition.
+	silentKinds = []schema.GroupKind{object.StatefulSetKind, object.DaemonSetKind, object.JobKind}
+	eventKind   = schema.GroupKind{Kind: "Event"}
+	// beforeRefusal differs with each try, since it names the pod.
+	beforeRefusal = regexp.MustCompile(`^.*pods "[^"]*" is `)
+)
+
+// refusedPod returns why the workload could not create a pod since it last did create one, or "".
+func (r *run) refusedPod(ctx context.Context, l *object.Live, since time.Time) (refusal string) {
+	events, err := r.find(ctx, eventKind.WithVersion("v1"))
+	if err != nil {
+		return ""
+	}
+	selector := metav1.ListOptions{FieldSelector: fmt.Sprintf("involvedObject.uid=%s,reason=FailedCreate", l.UID)}
+	// Without the right to list Events, the status only lacks the cause.
+	_ = watch.Whole(r.cluster, events, l.Ref.Namespace).Visit(ctx, selector, func(item metav1.Object) error {
+		event := item.(*unstructured.Unstructured).Object
+		last, _, _ := unstructured.NestedString(event, "lastTimestamp")
+		if at, err := time.Parse(time.RFC3339, last); err == nil && !at.Before(since) {
+			message, _, _ := unstructured.NestedString(event, "message")
+			since, refusal = at, shorten(beforeRefusal.ReplaceAllString(message, "its pod is "))
+		}
+		return nil
+	})
+	return refusal
 }
 
 // judgeEndpoints waits for the Endpoints of a Service with a selector, even empty ones. They last as long as the Service.
 func (r *run) judgeEndpoints(ctx context.Context, t *target) finding {
-	if t.servedUID == t.live.uid {
+	if t.memory().servedUID == t.live.UID {
 		return finding{}
 	}
-	_, err := r.read(ctx, endpointsKind, t.ref.Namespace, t.ref.Name)
+	_, err := r.read(ctx, object.EndpointsKind, t.ref.Namespace, t.ref.Name)
 	switch {
 	case apierrors.IsNotFound(err):
-		return waits("has no Endpoints yet").retrying(5 * time.Second)
+		return waits(NotReady, "has no Endpoints yet").retrying(5 * time.Second)
 	case err != nil && !isForbidden(err) && !errors.Is(err, cluster.ErrNotServed):
 		return r.failed(ctx, t, err)
 	}
-	t.servedUID = t.live.uid
+	t.memory().servedUID = t.live.UID
 	return finding{}
 }
 
-func (r *run) bindsOnFirstUse(ctx context.Context, className string) bool {
+func (r *run) bindsOnFirstUse(ctx context.Context, claim *object.Live) bool {
+	className, _, _ := unstructured.NestedString(claim.Tree(), "spec", "storageClassName")
 	if className == "" {
 		return false
 	}
-	class, err := r.read(ctx, storageClassKind, "", className)
+	class, err := r.read(ctx, object.StorageClassKind, "", className)
 	return err == nil && class.Object["volumeBindingMode"] == "WaitForFirstConsumer"
-}
-
-// read gets any object whole.
-func (r *run) read(ctx context.Context, kind schema.GroupKind, namespace, name string) (*unstructured.Unstructured, error) {
-	served, err := r.find(ctx, kind.WithVersion(""))
-	if err != nil {
-		return nil, err
-	}
-	return r.wholeEndpoint(served, namespace).getWhole(ctx, name)
-}
-
-// serves reports whether a CustomResourceDefinition has the version.
-func (o *Object) serves(version string) bool {
-	versions, _, _ := unstructured.NestedSlice(o.content().Object, "spec", "versions")
-	return slices.ContainsFunc(versions, func(item any) bool {
-		fields, _ := item.(map[string]any)
-		return fields["name"] == version && fields["served"] == true
-	})
 }

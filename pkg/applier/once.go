@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/readiness"
 )
 
@@ -26,11 +28,14 @@ func (r *run) onceRoom() (room int) {
 	const entry = len(`"":"",`) + onceKeySize + maxAnswer
 	for _, t := range r.targets {
 		switch {
-		case oneShot(t.ref.GroupKind):
+		case object.OneShot(t.ref.GroupKind):
 			room += entry
-		case t.expires:
+		case t.wanted.Expires:
 			room += 2 * (onceKeySize + 1)
 		}
+	}
+	if r.Policy.RestartID != "" {
+		room += len(`"restarted":"",`) + len(r.Policy.RestartID)
 	}
 	if r.Policy.HealID != "" {
 		room += entry + 2*len(r.Policy.HealID)
@@ -39,7 +44,7 @@ func (r *run) onceRoom() (room int) {
 }
 
 func (r *run) onceKey(about string) string {
-	return Digest(about, formatRevision(r.Revision))[:onceKeySize]
+	return Digest(about, object.FormatRevision(r.Revision))[:onceKeySize]
 }
 
 func (r *run) recall(key string) string {
@@ -66,8 +71,8 @@ func (r *run) rememberLocked(key, value string) {
 	}
 }
 
-// saveOnce stores new outcomes at once, since the verdict that would carry them may be put off.
-func (r *run) saveOnce(ctx context.Context) {
+// saveNotes stores new outcomes at once, since the verdict that would carry them may be put off.
+func (r *run) saveNotes(ctx context.Context) {
 	if r.unsaved {
 		r.shrinkOnce()
 		r.unsaved = r.ledger(ctx, func() error { return r.Ledger.Save(ctx) }) != nil
@@ -80,10 +85,10 @@ func (r *run) shrinkOnce() {
 	}
 	used := map[string]bool{startedJobs: true, failedJobs: true, r.onceKey(r.Policy.HealID): true}
 	for _, t := range r.targets {
-		if oneShot(t.ref.GroupKind) {
-			used[r.onceKey(t.hash)] = true
-		} else if t.expires {
-			used[t.hash[:onceKeySize]] = true
+		if object.OneShot(t.ref.GroupKind) {
+			used[r.onceKey(t.wanted.Hash)] = true
+		} else if t.wanted.Expires {
+			used[t.wanted.Hash[:onceKeySize]] = true
 		}
 	}
 	maps.DeleteFunc(r.Notes.Once, func(key, _ string) bool { return !used[key] })
@@ -94,31 +99,33 @@ func (r *run) shrinkOnce() {
 
 // postOnce creates a review or a Binding, unless this edit has done so.
 func (r *run) postOnce(ctx context.Context, t *target) {
-	key := r.onceKey(t.hash)
+	key := r.onceKey(t.wanted.Hash)
 	answer := r.recall(key)
-	if answer == "" {
-		content := t.content()
+	if answer == "" && r.preview != nil {
+		r.preview.add(Change{Ref: t.ref, APIVersion: t.apiVersion(), Action: Create, Message: "a request, which is answered and not stored"})
+	} else if answer == "" {
+		content := t.wanted.Content()
 		content.SetNamespace(t.ref.Namespace)
-		reply, err := r.wholeEndpoint(t.kind, t.ref.Namespace).create(r.writer(ctx), content, false)
-		bound := err != nil && t.ref.GroupKind == bindingKind && strings.Contains(err.Error(), "is already assigned to node")
+		reply, err := watch.Whole(r.cluster, t.kind, t.ref.Namespace).Create(r.writer(ctx), content, false)
+		bound := err != nil && t.ref.GroupKind == object.BindingKind && strings.Contains(err.Error(), "is already assigned to node")
 		if err != nil && !bound {
-			t.finding = fails(explain(t.Object, err)).retrying(r.failed(ctx, t, err).retry)
+			t.finding = fails(Rejected, explain(t.Object, err)).retrying(r.failed(ctx, t, err).retry)
 			return
 		}
 		answer = clipAnswer(answerOf(t.ref.Kind, reply))
 		r.remember(key, answer)
 	}
-	t.applied, t.finding = true, remarked(answer)
+	t.applied, t.finding = true, remarked(Answered, answer)
 }
 
 func answerOf(kind string, reply *unstructured.Unstructured) string {
-	if kind == bindingKind.Kind {
+	if kind == object.BindingKind.Kind {
 		return "the pod is bound"
 	}
 	status, _ := reply.Object["status"].(map[string]any)
 	user, _, _ := unstructured.NestedString(status, "user", "username")
 	switch kind {
-	case tokenReviewKind.Kind:
+	case object.TokenReviewKind.Kind:
 		if status["authenticated"] == true {
 			return "authenticated as " + user
 		}
@@ -157,43 +164,43 @@ func (r *run) jobList(list string) []string {
 func (r *run) jobIsIn(list string, t *target) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Contains(r.jobList(list), t.hash[:onceKeySize])
+	return slices.Contains(r.jobList(list), t.wanted.Hash[:onceKeySize])
 }
 
 func (r *run) putJobIn(list string, t *target, in bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	jobs := slices.DeleteFunc(r.jobList(list), func(job string) bool { return job == t.hash[:onceKeySize] })
+	jobs := slices.DeleteFunc(r.jobList(list), func(job string) bool { return job == t.wanted.Hash[:onceKeySize] })
 	if in {
-		jobs = append(jobs, t.hash[:onceKeySize])
+		jobs = append(jobs, t.wanted.Hash[:onceKeySize])
 	}
 	slices.Sort(jobs)
 	r.rememberLocked(list, strings.Join(jobs, "."))
 }
 
 // noteJob remembers a sight of a Job with a TTL.
-func (r *run) noteJob(t *target, l *live) {
-	r.putJobIn(startedJobs, t, !l.deleting || l.verdict.State != readiness.Waiting)
-	r.putJobIn(failedJobs, t, l.verdict.State == readiness.Failed)
+func (r *run) noteJob(t *target, l *object.Live) {
+	r.putJobIn(startedJobs, t, !l.Deleting || l.Verdict.State != readiness.Waiting)
+	r.putJobIn(failedJobs, t, l.Verdict.State == readiness.Failed)
 }
 
 // jobHasFinished reports whether a Job that is missing, or is being deleted as l, had run to its end. One that was
 // started and vanished unseen counts as finished: to run it twice would be worse.
-func (r *run) jobHasFinished(t *target, l *live) bool {
+func (r *run) jobHasFinished(t *target, l *object.Live) bool {
 	if l == nil {
-		l = r.cache.lastSeen(r.Owner, t.ref)
+		l = r.cache.LastSeen(r.Owner, t.ref)
 	}
-	if l != nil && l.hash == t.hash {
+	if l != nil && l.Hash == t.wanted.Hash {
 		gone := *l
-		gone.deleting = true
+		gone.Deleting = true
 		r.noteJob(t, &gone)
 	}
 	return r.jobIsIn(startedJobs, t)
 }
 
 func (r *run) expiredJob(t *target) finding {
-	if t.applied = true; r.jobIsIn(failedJobs, t) && !r.config.SkipReadiness && !t.skipReadiness {
-		return fails("failed, and its TTL has removed it; change the Job to run it again")
+	if r.jobIsIn(failedJobs, t) && !r.config.SkipReadiness && !t.wanted.SkipReadiness {
+		return fails(NotReady, "failed, and its TTL has removed it; change the Job to run it again")
 	}
 	return finding{}
 }

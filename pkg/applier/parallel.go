@@ -3,10 +3,20 @@ package applier
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
-// each runs f for every item, in parallel as far as helpers are free. The caller always works too, so that no Sync
-// can be starved by another whose calls hang. A helper's panic is passed on to the caller.
+const (
+	// helpers is how many calls the running Syncs may make at once, together, beyond one each.
+	helpers = 32
+	// firstHelpers is how many a Sync starts with. Each item that is finished brings one more, so calls that hang stay few.
+	firstHelpers = 3
+	// helperLease is how long one item may keep a helper from other Syncs.
+	helperLease = 2 * time.Second
+)
+
+// each runs f for every item, in parallel as far as helpers are free. The caller always works too, and a helper whose
+// call hangs is not counted, so that no Sync is slowed by another. A helper's panic is passed on to the caller.
 func each[T any](a *Applier, items []T, f func(T)) {
 	var (
 		next     atomic.Int64
@@ -20,15 +30,27 @@ func each[T any](a *Applier, items []T, f func(T)) {
 		}
 		return item, false
 	}
-	help := func() {
+	var help func()
+	recruit := func(most int) {
+		for left := min(most, len(items)-int(next.Load())); left > 0 && a.hire(); left-- {
+			group.Go(help)
+		}
+	}
+	help = func() {
+		dismiss := sync.OnceFunc(func() { <-a.helpers })
+		lease := time.AfterFunc(helperLease, dismiss)
 		defer func() {
 			if r := recover(); r != nil {
 				panicked.Do(func() { cause = r })
 			}
-			<-a.helpers
+			lease.Stop()
+			dismiss()
 		}()
 		for item, ok := take(); ok; item, ok = take() {
-			f(item)
+			if f(item); !lease.Reset(helperLease) {
+				return
+			}
+			recruit(1)
 		}
 	}
 	defer func() {
@@ -36,11 +58,11 @@ func each[T any](a *Applier, items []T, f func(T)) {
 			panic(cause)
 		}
 	}()
+	more := firstHelpers
 	for item, ok := take(); ok; item, ok = take() {
-		for left := len(items) - int(next.Load()); left > 0 && a.hire(); left-- {
-			group.Go(help)
-		}
+		recruit(more)
 		f(item)
+		more = 1
 	}
 }
 

@@ -1,179 +1,89 @@
 package applier
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
-	"sync"
-	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/xosync/xosync/pkg/cluster"
-	"github.com/xosync/xosync/pkg/readiness"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 )
 
-// podsServed is the same in every cluster.
-var podsServed = &cluster.Kind{GroupVersionKind: podKind.WithVersion("v1"), Resource: "pods", Namespaced: true, HasStatus: true}
-
-// podWatches finds out why a workload is not ready: a crash loop or a bad image shows in its pods alone. They bear no mark
-// of ours, so a namespace's pods are watched, but only while a workload in it is not ready.
-type podWatches struct {
-	applier *Applier
-
-	mu         sync.Mutex
-	namespaces map[string]*podWatch
-	followed   map[Mark][]Ref
+// ownedPod is a pod that is one of the owner's objects, or that one of them controls.
+type ownedPod struct {
+	*object.Live
+	annotations map[string]string
+	ended       bool
 }
 
-// podWatch is the follower of one namespace. Its fields are guarded by the lock of podWatches.
-type podWatch struct {
-	all  *podWatches
-	stop context.CancelFunc
-	// owners are those to wake, by workload.
-	owners map[Ref]Mark
-	// pods are by workload and name, and workloads by pod name.
-	pods      map[Ref]map[string]podSummary
-	workloads map[string]Ref
-}
+// intermediaries are the kinds through which a workload controls its pods.
+var intermediaries = map[schema.GroupKind]schema.GroupKind{object.DeploymentKind: object.ReplicaSetKind, object.CronJobKind: object.JobKind}
 
-type podSummary struct {
-	created time.Time
-	// controller is the UID of the workload, or empty for a Deployment, which owns its pods through a ReplicaSet.
-	controller types.UID
-	// generation tells the pods of one template from those of another.
-	generation string
-	verdict    readiness.Verdict
-}
-
-func newPodWatches(a *Applier) *podWatches {
-	return &podWatches{applier: a, namespaces: map[string]*podWatch{}, followed: map[Mark][]Ref{}}
-}
-
-// follow replaces the workloads whose pods an owner wants to hear of.
-func (p *podWatches) follow(owner Mark, workloads []Ref) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	before := p.followed[owner]
-	if p.followed[owner] = workloads; len(workloads) == 0 {
-		delete(p.followed, owner)
+// podsOf lists the pods among the objects, and those that the objects control, by the UIDs of owner references.
+func (r *run) podsOf(ctx context.Context, objects []*object.Live) (pods []ownedPod, err error) {
+	ours := map[types.UID]bool{}
+	var namespaces []string
+	for _, l := range objects {
+		ours[l.UID], namespaces = true, append(namespaces, l.Ref.Namespace)
 	}
-	was := map[Ref]bool{}
-	for _, ref := range before {
-		if w := p.namespaces[ref.Namespace]; w != nil && w.owners[ref] == owner {
-			was[ref] = true
-			delete(w.owners, ref)
+	belongs := func(item metav1.Object) bool {
+		controller := metav1.GetControllerOfNoCopy(item)
+		return ours[item.GetUID()] || controller != nil && ours[controller.UID]
+	}
+	slices.Sort(namespaces)
+	for _, namespace := range slices.Compact(namespaces) {
+		for above, between := range intermediaries {
+			if !slices.ContainsFunc(objects, func(l *object.Live) bool { return l.Ref.GroupKind == above && l.Ref.Namespace == namespace }) {
+				continue
+			}
+			kind, err := r.find(ctx, between.WithVersion(""))
+			if err == nil {
+				err = watch.Metadata(r.cluster, kind, namespace).Visit(ctx, metav1.ListOptions{}, func(item metav1.Object) error {
+					ours[item.GetUID()] = belongs(item)
+					return nil
+				})
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		err = watch.Whole(r.cluster, watch.PodKind, namespace).Visit(ctx, metav1.ListOptions{}, func(item metav1.Object) error {
+			if belongs(item) {
+				phase, _, _ := unstructured.NestedString(item.(*unstructured.Unstructured).Object, "status", "phase")
+				pods = append(pods, ownedPod{watch.Summarize(watch.PodKind, item), item.GetAnnotations(), phase == "Succeeded" || phase == "Failed"})
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	for _, ref := range workloads {
-		w := p.namespaces[ref.Namespace]
-		if w == nil {
-			w = &podWatch{all: p, owners: map[Ref]Mark{}, pods: map[Ref]map[string]podSummary{}, workloads: map[string]Ref{}}
-			w.stop = p.applier.background.run(func(ctx context.Context) { follow(ctx, p.applier.wholeEndpoint(podsServed, ref.Namespace), "", w) })
-			p.namespaces[ref.Namespace] = w
-		}
-		// A pod may have changed between the owner's look and now, when no one was to be woken.
-		if w.owners[ref] = owner; !was[ref] && len(w.pods[ref]) > 0 {
-			p.applier.config.Wake(owner)
-		}
-	}
-	for _, ref := range before {
-		if w := p.namespaces[ref.Namespace]; w != nil && len(w.owners) == 0 {
-			w.stop()
-			delete(p.namespaces, ref.Namespace)
-		}
-	}
+	return pods, nil
 }
 
-// trouble returns the worst verdict on the pods of a workload's newest template, or Ready if they have nothing to tell.
-func (p *podWatches) trouble(workload *live) (worst readiness.Verdict) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	w := p.namespaces[workload.ref.Namespace]
-	if w == nil || !workload.podsAreCurrent {
-		return worst
-	}
-	pods := w.pods[workload.ref]
-	var names []string
-	for name, pod := range pods {
-		if pod.controller == "" || pod.controller == workload.uid {
-			names = append(names, name)
-		}
-	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(pods[b].created.Compare(pods[a].created), strings.Compare(a, b)) })
-	for _, name := range names {
-		if pod := pods[name]; pod.generation == pods[names[0]].generation && pod.verdict.State > worst.State {
-			worst = readiness.Verdict{State: pod.verdict.State, Reason: "pod " + name + ": " + pod.verdict.Reason}
-		}
-	}
-	return worst
+// anyVersion lets a write be conditional on the UID alone. A pod's version moves with its status.
+func anyVersion(l *object.Live) *object.Live {
+	loose := *l
+	loose.Version = ""
+	return &loose
 }
 
-func (*podWatch) listing()          {}
-func (*podWatch) failed(error) bool { return true }
-
-func (w *podWatch) replace(objects []metav1.Object, _ string) {
-	w.all.mu.Lock()
-	clear(w.pods)
-	clear(w.workloads)
-	w.all.mu.Unlock()
-	for _, object := range objects {
-		w.changed(object, false)
+// hurryPods gives the pods of a workload that is being deleted the owner's grace period. The garbage collector would use their own.
+func (r *run) hurryPods(ctx context.Context, workload *object.Live) error {
+	if r.Policy.GracePeriod == nil || !slices.Contains(object.PodControllerKinds, workload.Ref.GroupKind) {
+		return nil
 	}
-	w.all.mu.Lock()
-	defer w.all.mu.Unlock()
-	for _, owner := range w.owners {
-		w.all.applier.config.Wake(owner)
-	}
-}
-
-func (w *podWatch) changed(object metav1.Object, gone bool) {
-	name := object.GetName()
-	workload, now, counts := summarizePod(object.(*unstructured.Unstructured))
-	w.all.mu.Lock()
-	defer w.all.mu.Unlock()
-	was := w.workloads[name]
-	before := w.pods[was][name]
-	delete(w.workloads, name)
-	if delete(w.pods[was], name); len(w.pods[was]) == 0 {
-		delete(w.pods, was)
-	}
-	if gone || !counts {
-		workload, now = was, podSummary{}
-	} else {
-		if w.pods[workload] == nil {
-			w.pods[workload] = map[string]podSummary{}
+	pods, err := r.podsOf(ctx, []*object.Live{workload})
+	for _, pod := range pods {
+		// A conflict means that the name has gone to another pod.
+		if err := r.delete(ctx, watch.PodKind, anyVersion(pod.Live)); err != nil && !apierrors.IsConflict(err) {
+			return err
 		}
-		w.workloads[name], w.pods[workload][name] = workload, now
 	}
-	if owner, followed := w.owners[workload]; followed && (now.verdict != before.verdict || now.generation != before.generation) {
-		w.all.applier.config.Wake(owner)
-	}
-}
-
-// summarizePod does not count a pod that has no controller or is on its way out.
-func summarizePod(pod *unstructured.Unstructured) (workload Ref, summary podSummary, counts bool) {
-	controller := metav1.GetControllerOfNoCopy(pod)
-	if controller == nil || pod.GetDeletionTimestamp() != nil {
-		return workload, summary, false
-	}
-	labels := pod.GetLabels()
-	workload = Ref{schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind(), pod.GetNamespace(), controller.Name}
-	summary = podSummary{
-		created: pod.GetCreationTimestamp().Time, controller: controller.UID, verdict: readiness.Of(pod, true),
-		generation: labels["pod-template-hash"] + labels["controller-revision-hash"],
-	}
-	if name, ok := strings.CutSuffix(controller.Name, "-"+labels["pod-template-hash"]); ok && workload.GroupKind == replicaSetKind {
-		workload.GroupKind, workload.Name, summary.controller = deploymentKind, name, ""
-	}
-	// A pod that has ended is replaced, or fails its Job, and a plain wait adds nothing to the workload's own count.
-	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
-	if phase == "Failed" || summary.verdict.State == readiness.Waiting && !strings.HasPrefix(summary.verdict.Reason, "Unschedulable") {
-		summary.verdict = readiness.Verdict{}
-	}
-	return workload, summary, true
+	return err
 }

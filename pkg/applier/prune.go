@@ -1,56 +1,56 @@
 package applier
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
 	"github.com/xosync/xosync/pkg/cluster"
 )
-
-func compareRefs(a, b Ref) int {
-	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Group, b.Group), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
-}
 
 // wantedRefs has both identities of each object, so it does not depend on discovery.
 func (r *run) wantedRefs() map[Ref]bool {
 	wanted := make(map[Ref]bool, 2*len(r.Objects))
-	for _, object := range r.Objects {
-		wanted[object.ref(true)], wanted[object.ref(false)] = true, true
+	for _, o := range r.Objects {
+		wanted[o.wanted.Ref(true)], wanted[o.wanted.Ref(false)] = true, true
 	}
 	return wanted
 }
 
 // unwanted returns the owner's objects that the request lacks, sorted.
-func (r *run) unwanted() []*live {
+func (r *run) unwanted() []*object.Live {
 	wanted := r.wantedRefs()
-	stale := slices.DeleteFunc(r.cache.members(r.Owner), func(l *live) bool { return wanted[l.ref] })
-	slices.SortFunc(stale, func(a, b *live) int { return compareRefs(a.ref, b.ref) })
+	stale := slices.DeleteFunc(r.cache.Members(r.Owner), func(l *object.Live) bool { return wanted[l.Ref] })
+	slices.SortFunc(stale, func(a, b *object.Live) int { return object.Compare(a.Ref, b.Ref) })
 	return stale
 }
 
 // prune removes the unwanted objects, stage by stage, each when the one before is gone.
 func (r *run) prune(ctx context.Context) {
-	if r.Policy.Takeover {
-		r.markAbandoned(ctx)
+	defer r.confirmSearch()
+	if r.preview == nil {
+		r.findStragglers(ctx)
 	}
-	r.settleDoubts(ctx)
 	stale := r.unwanted()
 	if len(stale) == 0 || ctx.Err() != nil {
 		return
 	}
 	// What failed may be the successor of an unwanted object, or may still be using it in its old form.
 	if slices.ContainsFunc(r.targets, func(t *target) bool { return !t.applied && !t.unreachable }) {
-		r.report.add(summary(stale), waits("kept until the rest is applied"))
+		for _, l := range stale {
+			r.report(l.Ref, waits(AwaitsApply, "kept until the rest is applied"))
+		}
 		return
 	}
-	if slices.ContainsFunc(stale, func(l *live) bool { return !l.deleting }) {
-		deletions := slices.ContainsFunc(stale, func(l *live) bool { return container(l.ref.GroupKind) })
+	if slices.ContainsFunc(stale, func(l *object.Live) bool { return !l.Deleting }) {
+		deletions := slices.ContainsFunc(stale, func(l *object.Live) bool { return object.Container(l.Ref.GroupKind) })
 		if r.ledger(ctx, func() error { return r.Ledger.Refresh(ctx, deletions) }) != nil {
 			return
 		}
@@ -58,135 +58,172 @@ func (r *run) prune(ctx context.Context) {
 	if r.Policy.DeleteClaims && !r.markClaims(ctx, stale) {
 		return
 	}
-	for _, objects := range slices.Backward(inStages(r.unwanted(), (*live).stage)) {
+	users := r.usersOnce(ctx)
+	for _, objects := range slices.Backward(object.InStages(r.unwanted(), (*object.Live).Stage)) {
 		removals := make([]*removal, len(objects))
 		for i, l := range objects {
-			removals[i] = &removal{live: l}
+			removals[i] = &removal{Live: l}
 		}
 		each(r.Applier, removals, func(m *removal) {
 			if ctx.Err() == nil {
-				r.remove(ctx, m)
+				r.remove(ctx, m, users)
 			}
 		})
 		blocked := false
 		for _, m := range removals {
-			r.report.add(m.ref.String(), m.finding)
-			blocked = blocked || m.finding.kind >= pending && !m.moving
+			r.report(m.Ref, m.finding)
+			// One that stays for another owner, or for a later edit, holds up no other.
+			blocked = blocked || m.finding.holdsUp() && m.finding.reason != decide.Moved && m.finding.reason != decide.NewerEdit
 		}
-		if blocked {
+		if blocked && r.preview == nil {
 			return
 		}
 	}
 }
 
-func summary(objects []*live) string {
-	if len(objects) == 1 {
-		return objects[0].ref.String()
-	}
-	return fmt.Sprintf("%s and %d more", objects[0].ref, len(objects)-1)
-}
-
 // removal is one unwanted object in a run.
 type removal struct {
-	*live
+	*object.Live
 	finding finding
-	// moving says that another owner is to take it, so that the next stage need not wait.
-	moving bool
 }
 
-func (r *run) remove(ctx context.Context, m *removal) {
-	defer r.locks.lock(m.ref)()
-	kind, err := r.find(ctx, m.ref.WithVersion(""))
+func (r *run) remove(ctx context.Context, m *removal, users usersFunc) {
+	if r.preview == nil {
+		defer r.locks.lock(m.Ref)()
+	}
+	kind, err := r.find(ctx, m.Ref.WithVersion(""))
 	// Another owner may have taken it since the list was made.
-	l := r.cache.get(m.ref)
-	for attempt := 0; err == nil && l != nil && l.owner == r.Owner; attempt++ {
-		if m.finding, err = r.decideUnwanted(ctx, kind, l, m); !apierrors.IsConflict(err) || attempt == conflictAttempts {
+	l, _ := r.cache.Get(m.Ref)
+	for attempt := 0; err == nil && l != nil && l.Owner == r.Owner; attempt++ {
+		var action decide.Action
+		if action, err = r.decideUnwanted(ctx, l, users); err == nil {
+			m.finding, err = r.actOnUnwanted(ctx, kind, l, action)
+		}
+		if !apierrors.IsConflict(err) || attempt == conflictAttempts {
 			break
 		}
-		if l, err = r.fetch(ctx, kind, m.ref); err == nil && (l == nil || l.owner != r.Owner) {
-			r.cache.drop(m.live)
+		if l, err = r.fetch(ctx, kind, m.Ref); err == nil && (l == nil || l.Owner != r.Owner) {
+			r.cache.Drop(m.Live)
 			m.finding = finding{}
 		}
 	}
 	if err != nil {
 		m.finding = r.failed(ctx, nil, fmt.Errorf("cannot be deleted: %w", err))
-		r.warn(&target{Object: &Object{}, live: m.live}, "DeleteFailed", m.finding.text)
+		r.event(m.Live, corev1.EventTypeWarning, "DeleteFailed", m.finding.text)
 	}
 }
 
-func (r *run) decideUnwanted(ctx context.Context, kind *cluster.Kind, l *live, m *removal) (finding, error) {
-	if l.deleting {
-		return waits(going(l)), r.hurryPods(ctx, l)
-	}
-	// It stays ours, and in our inventory, until the other owner has written its own mark.
-	if claimant := r.claimant(l.ref); claimant != "" {
-		if m.moving = true; len(r.Objects) > 0 {
-			return remarked("is moving to " + claimant), nil
+// decideUnwanted answers the questions of a decision until it is made.
+func (r *run) decideUnwanted(ctx context.Context, l *object.Live, users usersFunc) (decide.Action, error) {
+	c := &decide.Leftover{Owner: r.owner, Live: l, Claimant: r.claimant(l.Ref)}
+	for {
+		action := decide.Unwanted(c)
+		c.Asked |= action.Question
+		switch action.Question {
+		case decide.Users:
+			byObject, err := users()
+			if c.User = byObject[l.Ref]; err != nil {
+				return action, fmt.Errorf("cannot see whether a pod still uses it: %w", err)
+			}
+		case decide.Tenants:
+			var err error
+			if c.Tenant, err = r.survey(ctx, l); isForbidden(err) {
+				c.Tenant.Unseen = true
+			} else if err != nil {
+				return action, fmt.Errorf("cannot see what would go with it: %w", err)
+			}
+		default:
+			return action, nil
 		}
-		return waits("waiting for " + claimant + " to take it over"), nil
+	}
+}
+
+func (r *run) actOnUnwanted(ctx context.Context, kind *cluster.Kind, l *object.Live, action decide.Action) (finding, error) {
+	found := r.findingOf(ctx, nil, action)
+	if r.preview != nil {
+		return found, r.tryUnwanted(ctx, kind, l, action)
 	}
 	switch {
-	case l.revision > r.Revision && len(r.Objects) > 0:
-		m.moving = true
-		return fails(newerEdit), nil
-	case l.revision > r.Revision:
-		return r.keep(ctx, kind, l, "it was written by a later edit than the record holds")
-	case l.keep:
-		return r.keep(ctx, kind, l, "it is annotated "+PruneAnnotation+"=disabled")
-	case container(l.ref.GroupKind):
-		tenant, err := r.survey(ctx, l)
-		switch {
-		case isForbidden(err):
-			return r.keep(ctx, kind, l, "xosync may not list all that is in it")
-		case err != nil:
-			return finding{}, fmt.Errorf("cannot see what would go with it: %w", err)
-		case tenant.leaving:
-			return waits("waiting for " + tenant.name + " to go first").retrying(2 * time.Second), nil
-		case tenant.name != "":
-			return r.keep(ctx, kind, l, "deleting it would delete "+tenant.name)
+	case action.Verb == Release:
+		if err := r.release(ctx, kind, l); err != nil {
+			return found, err
 		}
+		r.inform(l, "Released", action.Message)
+		r.remark(l.Ref, kind.GroupVersion().String(), action.Message, false)
+	case action.Verb == Delete:
+		if err := r.delete(ctx, kind, l); err != nil {
+			return found, err
+		}
+		found = waits(decide.Terminating, decide.Going(l))
+		found.action = Delete
+		fallthrough
+	case l.Deleting:
+		return found, r.hurryPods(ctx, l)
 	}
-	if err := r.delete(ctx, kind, l); err != nil {
-		return finding{}, err
-	}
-	return waits(going(l)), r.hurryPods(ctx, l)
+	return found, nil
 }
 
-// ReleasedBecause is in each entry of Report.Released.
-const ReleasedBecause = "kept and released, because "
-
-// keep releases an object instead of deleting it, and says so.
-func (r *run) keep(ctx context.Context, kind *cluster.Kind, l *live, reason string) (finding, error) {
-	if err := r.release(ctx, kind, l); err != nil {
-		return finding{}, err
+// leavers returns the unwanted objects of a kind that are being deleted, or that a prune would delete now.
+func (r *run) leavers(ctx context.Context, kind schema.GroupKind) (leavers []*object.Live, err error) {
+	stale := slices.DeleteFunc(r.unwanted(), func(l *object.Live) bool { return l.Ref.GroupKind != kind })
+	if len(stale) == 0 {
+		return nil, nil
 	}
-	text := ReleasedBecause + reason
-	r.inform(l, "Released", text)
-	return finding{kind: release, text: text}, nil
+	if err := r.refresh(ctx); err != nil {
+		return nil, err
+	}
+	users := r.usersOnce(ctx)
+	for _, l := range stale {
+		action, err := r.decideUnwanted(ctx, l, users)
+		if err != nil {
+			return nil, err
+		}
+		if action.Verb == Delete || l.Deleting {
+			leavers = append(leavers, l)
+		}
+	}
+	return leavers, nil
 }
 
-// settleDoubts looks for the unwanted objects that a failed call may have created.
-func (r *run) settleDoubts(ctx context.Context) {
-	doubts := r.doubts.of(r.Owner)
-	if len(doubts) == 0 {
-		return
-	}
-	wanted := r.wantedRefs()
-	for ref, since := range doubts {
-		if wanted[ref] {
-			continue
+// usersFunc names, for each object that only the old pods of the wanted workloads need, one such pod.
+type usersFunc func() (map[Ref]string, error)
+
+func (r *run) usersOnce(ctx context.Context) usersFunc {
+	return sync.OnceValues(func() (map[Ref]string, error) {
+		var workloads []*object.Live
+		stillUsed := map[Ref]bool{}
+		for _, t := range r.targets {
+			if !slices.Contains(object.PodControllerKinds, t.ref.GroupKind) {
+				continue
+			}
+			if l, _ := r.cache.Get(t.ref); l != nil && l.Owner == r.Owner {
+				workloads = append(workloads, l)
+			}
+			for _, ref := range object.Uses(t.ref.Namespace, t.wanted.Content().Object) {
+				stillUsed[ref] = true
+			}
 		}
-		var l *live
-		kind, err := r.find(ctx, ref.WithVersion(""))
-		if err == nil {
-			l, err = r.fetch(ctx, kind, ref)
+		pods, err := r.podsOf(ctx, workloads)
+		if isForbidden(err) {
+			return nil, nil
 		}
-		switch {
-		case l != nil:
-		case r.config.Clock.Since(since) > doubtPeriod && (err == nil || kind == nil):
-			r.doubts.settle(r.Owner, ref)
-		default:
-			r.report.add(ref.String(), waits("waiting to see whether a write that got no answer has made it").retrying(2*time.Second))
+		users := map[Ref]string{}
+		for _, pod := range pods {
+			for _, ref := range object.Uses(pod.Ref.Namespace, pod.Tree()) {
+				if !stillUsed[ref] && !pod.Deleting && !pod.ended && users[ref] == "" {
+					users[ref] = pod.Ref.String()
+				}
+			}
 		}
-	}
+		// An account that stays keeps its rights.
+		for _, l := range r.unwanted() {
+			accounts, role := object.Grant(l)
+			for _, account := range accounts {
+				if owned, _ := r.cache.Get(account); owned != nil && users[account] != "" {
+					users[l.Ref], users[role] = users[account], users[account]
+				}
+			}
+		}
+		return users, err
+	})
 }

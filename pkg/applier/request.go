@@ -2,7 +2,8 @@ package applier
 
 import (
 	"context"
-	"time"
+
+	"github.com/xosync/xosync/pkg/readiness"
 )
 
 // Request is what one owner wants.
@@ -18,12 +19,17 @@ type Request struct {
 	Again bool
 	// Abandoned are objects to remove although they bear no mark. They count only under Policy.Takeover.
 	Abandoned []*Object
-	Policy    Policy
+	// Former are the objects that an owner who now wants none wanted last. They are looked for even if they have lost their label.
+	Former []*Object
+	Policy Policy
 	// Notes are changed in place.
 	Notes *Notes
 	// Room is how many characters Notes may take.
 	Room   int
 	Ledger Ledger
+	// RevisionOf, if set, returns another owner's latest edit. It tells an object that was given up from one whose
+	// owner has been put back to an earlier time. It is called like the Ledger.
+	RevisionOf func(Mark) float64
 }
 
 // DriftMode says what to do about others' changes.
@@ -52,15 +58,41 @@ type Policy struct {
 	// HealID, if it is not Notes.Healed, has HealPods replaced, or all of the owner's pods if there are none.
 	HealID   string
 	HealPods []string
+	// RestartID, if it is not Notes.Restarted, has the pods of RestartWorkloads rolled, or of all workloads if there are none.
+	RestartID        string
+	RestartWorkloads []string
+	// Ignored are the fields that are set when an object is created, and then left to others.
+	Ignored []IgnoredFields
+	// Health are the owner's own rules for judging objects. With nil, the built-in ones count alone.
+	Health *readiness.Rules
+}
+
+// IgnoredFields selects fields of some objects.
+type IgnoredFields struct {
+	// Kind is that of the objects, and Name, if set, that of the only one.
+	Kind, Name string
+	// Paths are lists of steps. A step is a field's name or *; or, for a list's items, [*], [INDEX] or [KEY=VALUE].
+	Paths [][]string
 }
 
 // Notes are what the applier must find again after a restart. The ledger stores them.
 type Notes struct {
-	// Kinds is the inventory.
-	Kinds string
+	// Kinds and Namespaces are the inventory: where the owner may hold objects.
+	Kinds, Namespaces string
 	// Once holds the answers to reviews, and which Jobs with a TTL have run.
 	Once            map[string]string
 	Healing, Healed string
+	Restarted       string
+	// Remarks are what happened in the edit RemarksOf and has left no trace in the cluster.
+	Remarks   []Remark
+	RemarksOf float64
+}
+
+// Remark is a release of an object, or a warning of the API server about one. With no object, it counts those that had no room.
+type Remark struct {
+	APIVersion, Kind, Namespace, Name string
+	Text                              string
+	Warning                           bool
 }
 
 // Ledger is the applier's view of the owners. An error from it ends the Sync. It is never called concurrently.
@@ -75,64 +107,4 @@ type Ledger interface {
 	Claimant(claim string) string
 	// Holder names the owner with a mark, or returns "" if there is none, and says whether it wants an object.
 	Holder(owner Mark, claim string) (name string, wants bool)
-}
-
-// Report is the outcome of a Sync. Each entry of its lists starts with the object that it is about.
-type Report struct {
-	Failures, Waits, Remarks []string
-	// Released are the objects that this Sync has let go of instead of deleting them. No later one mentions them.
-	Released []string
-	// Applied says that every wanted object has been written.
-	Applied bool
-	// Handle is the API path of the first wanted object.
-	Handle string
-	// Retry says that something can change without a Wake. RetryWithin, if not 0, is the longest useful pause.
-	Retry       bool
-	RetryWithin time.Duration
-}
-
-// finding is what a Sync found out about one object.
-type finding struct {
-	kind findingKind
-	text string
-	// retry is not 0 if the finding can change without a Wake. It is the longest useful pause, or whenever.
-	retry time.Duration
-}
-
-type findingKind int
-
-const (
-	fine findingKind = iota
-	remark
-	release
-	pending
-	failure
-)
-
-const whenever time.Duration = -1
-
-func remarked(text string) finding { return finding{kind: remark, text: text} }
-func waits(text string) finding    { return finding{kind: pending, text: text} }
-func fails(text string) finding    { return finding{kind: failure, text: text} }
-
-func (f finding) retrying(within time.Duration) finding {
-	f.retry = within
-	return f
-}
-
-func (r *Report) add(subject string, f finding) {
-	switch text := subject + ": " + f.text; f.kind {
-	case remark:
-		r.Remarks = append(r.Remarks, text)
-	case release:
-		r.Released = append(r.Released, text)
-	case pending:
-		r.Waits = append(r.Waits, text)
-	case failure:
-		r.Failures = append(r.Failures, text)
-	}
-	r.Retry = r.Retry || f.retry != 0
-	if f.retry > 0 && (r.RetryWithin == 0 || f.retry < r.RetryWithin) {
-		r.RetryWithin = f.retry
-	}
 }

@@ -4,36 +4,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
 	"github.com/xosync/xosync/pkg/cluster"
 )
 
-// run is one Sync.
+// run is one Sync, or one Plan of a request.
 type run struct {
 	*Applier
 	Request
+	owner   decide.Owner
 	began   time.Time
 	targets []*target
-	report  Report
-	// kinds are those that the request may create.
-	kinds inventory
-	// inventoryRoom is what is left of Room for the kinds.
-	inventoryRoom int
-	// unchecked are the kinds of the inventory whose objects could not be looked for.
-	unchecked inventory
+	outcome Report
+	// preview is nil in a Sync. In a Plan it takes the actions instead of the cluster.
+	preview *preview
+	// reread says that the cache is not trusted.
+	reread bool
+	holdings
 	// abort ends the run with an error of the ledger or the loss of the cluster.
 	abort context.CancelCauseFunc
 
 	// mu guards Notes, Ledger and the rest while objects are worked on in parallel.
 	mu                   sync.Mutex
 	confirmed, refreshed bool
-	// unsaved says that Notes.Once has changed.
+	// unsaved says that the notes have changed.
 	unsaved bool
 	// podsWanted are the workloads that are not ready.
 	podsWanted []Ref
@@ -42,95 +44,108 @@ type run struct {
 // target is one wanted object in a run.
 type target struct {
 	*Object
-	ref  Ref
+	ref Ref
+	// kind is nil until discovery has it.
 	kind *cluster.Kind
 	// live is the object as last seen. It is nil for one that is missing, or is not the owner's.
-	live *live
+	live *object.Live
 	// applied says that nothing is left to write.
 	applied bool
 	// unreachable says that its API group does not answer, which is no reason to hold back the prune of others.
 	unreachable bool
 	finding     finding
-	// hasScaler is the answer, once scalerAsked, to whether an autoscaler aims at the object.
-	scalerAsked, hasScaler bool
 }
 
 // Sync takes one step towards what the request asks for. An error means that the ledger or the whole cluster failed,
 // and that the report is void.
 func (a *Applier) Sync(ctx context.Context, request Request) (Report, error) {
-	if err := a.cluster.Down(); err != nil {
+	r := a.newRun(request)
+	if err := r.sync(ctx); err != nil {
 		return Report{}, err
 	}
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	r := &run{Applier: a, Request: request, began: time.Now(), abort: abort, unchecked: inventory{}}
-	for _, object := range request.Objects {
-		r.targets = append(r.targets, &target{Object: object, ref: object.ref(true)})
+	a.pods.Follow(r.Owner, r.podsWanted)
+	return r.outcome, nil
+}
+
+func (a *Applier) newRun(request Request) *run {
+	policy := request.Policy
+	r := &run{Applier: a, Request: request, began: time.Now(), owner: decide.Owner{
+		Mark: request.Owner, Revision: request.Revision, Edited: request.Edited, Leaving: len(request.Objects) == 0,
+		Drift: decide.Drift(policy.Drift), Adopt: policy.Adopt, Takeover: policy.Takeover, Recreate: policy.Recreate,
+	}}
+	for _, o := range request.Objects {
+		r.targets = append(r.targets, &target{Object: o, ref: o.wanted.Ref(true)})
 	}
-	r.kinds = r.wantedKinds()
+	return r
+}
+
+func (r *run) sync(ctx context.Context) error {
+	if err := r.cluster.Down(); err != nil {
+		return err
+	}
+	ctx, r.abort = context.WithCancelCause(ctx)
+	defer r.abort(nil)
+	if twice := r.identify(ctx); twice != nil {
+		r.outcome.add(Result{Ref: twice.ref, APIVersion: twice.apiVersion()}, fails(Rejected, "listed twice, so nothing is applied"))
+		return nil
+	}
 	if err := r.writeAhead(ctx); err != nil {
-		return Report{}, err
+		return err
 	}
 	r.watchInventory(ctx)
+	r.reread = r.changesNothing()
+	restarted := r.restart(ctx)
 	r.heal(ctx, r.applyStages)
+	r.outcome.Applied = r.outcome.Applied && restarted
 	r.prune(ctx)
-	if ctx.Err() != nil {
-		return Report{}, context.Cause(ctx)
+	if r.saveNotes(ctx); ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	r.shrinkNotes()
-	a.pods.follow(r.Owner, r.podsWanted)
-	return r.report, nil
+	r.reportRemarks()
+	return nil
 }
 
-func (r *run) wantedKinds() inventory {
-	kinds := inventory{}
-	for _, object := range slices.Concat(r.Objects, r.Abandoned) {
-		if kind := object.gvk.GroupKind(); !oneShot(kind) && !inert(kind) && !r.merelyUses(kind) {
-			kinds[kind] = true
+// identify gives each target its kind and identity, as far as the cluster or a CustomResourceDefinition beside it tells
+// them. It returns a target that has the identity of an earlier one.
+func (r *run) identify(ctx context.Context) (twice *target) {
+	catalog, err := r.cluster.Catalog(ctx, time.Time{})
+	if err != nil {
+		return nil // resolve reports it for each object
+	}
+	seen := make(map[Ref]bool, len(r.targets))
+	for _, t := range r.targets {
+		if t.kind, _ = catalog.Find(t.wanted.GVK); t.kind != nil {
+			t.ref = t.wanted.Ref(t.kind.Namespaced)
+		} else if definition := r.definitionOf(t.wanted.GVK); definition != nil {
+			scope, _, _ := unstructured.NestedString(definition.wanted.Content().Object, "spec", "scope")
+			t.ref = t.wanted.Ref(scope != "Cluster")
+		}
+		if seen[t.ref] && t.stored() {
+			return t
+		}
+		seen[t.ref] = true
+	}
+	return nil
+}
+
+// definitionOf returns the wanted CustomResourceDefinition that serves a kind, or nil.
+func (r *run) definitionOf(gvk schema.GroupVersionKind) *target {
+	for _, t := range r.targets {
+		if t.wanted.Defines(gvk) {
+			return t
 		}
 	}
-	return kinds
+	return nil
 }
 
-// merelyUses reports whether the kind is one that we may not watch, so never own.
-func (r *run) merelyUses(kind schema.GroupKind) bool {
-	return kind == namespaceKind && len(r.config.Namespaces) > 0
-}
-
-func (r *run) writeAhead(ctx context.Context) error {
-	if r.inventoryRoom = r.Room - r.onceRoom(); r.inventoryRoom < 1 {
-		return errors.New("there are more reviews and Jobs with a TTL than one record can keep track of; split the record")
-	}
-	return r.addKinds(ctx, r.kinds)
-}
-
-// addKinds saves the inventory with more kinds.
-func (r *run) addKinds(ctx context.Context, more inventory) error {
-	kinds := parseInventory(r.Notes.Kinds)
-	for kind := range more {
-		if !kinds.has(kind) {
-			kinds[kind] = true
-		}
-	}
-	r.Notes.Kinds = kinds.format(r.inventoryRoom)
-	return r.Ledger.Save(ctx)
-}
-
-// shrinkNotes gives up the kinds of which nothing is wanted or left, and the outcomes that nothing refers to.
-func (r *run) shrinkNotes() {
-	kinds := maps.Clone(r.kinds)
-	if len(r.Objects) == 0 {
-		clear(kinds)
-	}
-	maps.Copy(kinds, r.unchecked)
-	for _, l := range r.cache.members(r.Owner) {
-		kinds[l.ref.GroupKind] = true
-	}
-	for ref := range r.doubts.of(r.Owner) {
-		kinds[ref.GroupKind] = true
-	}
-	r.Notes.Kinds = kinds.format(r.inventoryRoom)
-	r.shrinkOnce()
+// changesNothing reports whether the request is an edit that leaves every object as it is. That is how a user asks for
+// the cluster to be read again.
+func (r *run) changesNothing() bool {
+	return r.Edited && !r.Again && r.preview == nil && !slices.ContainsFunc(r.targets, func(t *target) bool {
+		l, _ := r.cache.Get(t.ref)
+		return t.stored() && !object.Shared(t.ref.GroupKind) && (l == nil || l.Hash != t.wanted.Hash)
+	})
 }
 
 // find returns a kind from discovery, which it asks again, once in a run, before it says that there is none.
@@ -153,181 +168,98 @@ func (r *run) watchKind(ctx context.Context, kind schema.GroupKind) error {
 	if err != nil {
 		return err
 	}
-	return r.cache.watch(ctx, served)
-}
-
-// watchInventory makes the cache hold all that the owner may have of the kinds that it no longer wants.
-func (r *run) watchInventory(ctx context.Context) {
-	for _, kind := range r.expand(ctx, parseInventory(r.Notes.Kinds)) {
-		if r.kinds[kind] && len(r.Objects) > 0 {
-			continue
-		}
-		err := r.watchKind(ctx, kind)
-		if errors.Is(err, cluster.ErrNotServed) {
-			// A kind that is gone has taken its objects with it, unless the server is still starting.
-			err = r.cluster.Ready(ctx)
-		}
-		if err != nil {
-			r.unchecked[kind] = true
-			r.report.add(kind.Kind, r.failed(ctx, nil, fmt.Errorf("cannot look for objects to delete: %w", err)))
-		}
-	}
-}
-
-// expand lists the kinds of an inventory in order, those behind its wildcards included.
-func (r *run) expand(ctx context.Context, kinds inventory) (list []schema.GroupKind) {
-	wild := inventory{}
-	for kind := range kinds {
-		if kind.Kind == anyName {
-			wild[kind] = true
-		} else {
-			list = append(list, kind)
-		}
-	}
-	slices.SortFunc(list, func(a, b schema.GroupKind) int { return compareRefs(Ref{GroupKind: a}, Ref{GroupKind: b}) })
-	if len(wild) == 0 {
-		return list
-	}
-	catalog, err := r.cluster.Catalog(ctx, time.Time{})
-	if err != nil {
-		maps.Copy(r.unchecked, wild)
-		r.report.add("the inventory", r.failed(ctx, nil, err))
-		return list
-	}
-	for _, kind := range catalog.Kinds() {
-		if wild.has(kind.GroupKind()) && kind.Can("list") && kind.Can("patch") && r.mayWatch(ctx, kind) {
-			list = append(list, kind.GroupKind())
-		}
-	}
-	for _, group := range catalog.Broken() {
-		if kind := (schema.GroupKind{Group: group, Kind: anyName}); wild.has(kind) {
-			list = append(list, kind)
-		}
-	}
-	return list
-}
-
-// mayWatch is false for a kind that RBAC hides from us. Nothing is written without a watch, so we own none of it.
-func (r *run) mayWatch(ctx context.Context, kind *cluster.Kind) bool {
-	return !isForbidden(r.cache.watch(ctx, kind))
+	return r.cache.Watch(ctx, served)
 }
 
 // applyStages works through the wanted objects in order. Only an edit waits between waves: drift is repaired wherever it is.
 func (r *run) applyStages(ctx context.Context) {
-	stages := inStages(r.targets, func(t *target) stage { return t.stage })
-	seen := map[Ref]bool{}
-	ready := true
+	stages := object.InStages(r.targets, func(t *target) object.Stage { return t.wanted.Stage })
+	ready, held := true, false
 	for i, targets := range stages {
-		if wave := targets[0].stage.wave; i > 0 && wave != stages[i-1][0].stage.wave && r.Edited && !ready {
-			r.report.add(fmt.Sprintf("wave %d", wave), waits("waiting for the waves before it to be ready"))
-			break
-		}
-		writable := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !r.resolve(ctx, t, seen) })
-		each(r.Applier, writable, func(t *target) {
-			if ctx.Err() == nil {
-				r.converge(ctx, t)
+		wave := targets[0].wanted.Stage.Wave
+		held = held || i > 0 && wave != stages[i-1][0].wanted.Stage.Wave && r.Edited && !ready && r.preview == nil
+		if held {
+			for _, t := range targets {
+				t.finding = waits(AwaitsWave, fmt.Sprintf("wave %d: waiting for the waves before it to be ready", wave))
 			}
-		})
-		for _, t := range targets {
-			ready = ready && t.finding.kind < pending
-			r.report.add(t.ref.String(), t.finding)
+		} else {
+			r.applyStage(ctx, targets)
 		}
-		r.saveOnce(ctx)
+		for _, t := range targets {
+			ready = ready && !t.finding.holdsUp()
+			r.outcome.add(Result{Ref: t.ref, APIVersion: t.apiVersion()}, t.finding)
+		}
 	}
-	r.report.Applied = !slices.ContainsFunc(r.targets, func(t *target) bool { return !t.applied })
-	if i := slices.IndexFunc(r.targets, func(t *target) bool { return t.kind != nil && !oneShot(t.ref.GroupKind) }); i >= 0 && r.targets[i].applied {
-		r.report.Handle = r.targets[i].kind.Path(r.targets[i].ref.Namespace, r.targets[i].ref.Name)
+	r.outcome.Applied = !slices.ContainsFunc(r.targets, func(t *target) bool { return !t.applied })
+	if i := slices.IndexFunc(r.targets, func(t *target) bool { return t.kind != nil && t.stored() }); i >= 0 && r.targets[i].applied {
+		r.outcome.Handle = r.targets[i].kind.Path(r.targets[i].ref.Namespace, r.targets[i].ref.Name)
 	}
 }
 
-// resolve finds a target's kind and identity, and reports whether it can be worked on.
-func (r *run) resolve(ctx context.Context, t *target, seen map[Ref]bool) bool {
-	kind := t.ref.GroupKind
-	if inert(kind) {
-		t.applied, t.finding = true, remarked("skipped, since this kind cannot be written")
+func (r *run) applyStage(ctx context.Context, targets []*target) {
+	writable := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !r.resolve(ctx, t) })
+	each(r.Applier, writable, func(t *target) {
+		switch {
+		case ctx.Err() != nil:
+		case object.OneShot(t.ref.GroupKind):
+			r.postOnce(ctx, t)
+		default:
+			r.converge(ctx, t)
+		}
+	})
+	r.saveNotes(ctx)
+}
+
+// resolve makes sure of a target's kind, and reports whether it can be worked on.
+func (r *run) resolve(ctx context.Context, t *target) bool {
+	if object.Inert(t.ref.GroupKind) {
+		t.applied, t.finding = true, remarked(Skipped, "skipped, since this kind cannot be written")
 		return false
 	}
 	var err error
-	if t.kind, err = r.find(ctx, t.gvk); err == nil {
-		t.ref = t.Object.ref(t.kind.Namespaced)
-		err = r.admit(ctx, t, seen)
+	if t.kind, err = r.find(ctx, t.wanted.GVK); err == nil {
+		t.ref = t.wanted.Ref(t.kind.Namespaced)
+		err = r.admit(ctx, t)
 	}
 	if err == nil {
 		return true
 	}
 	_, t.unreachable = errors.AsType[*cluster.UnavailableError](err)
 	t.finding = r.failed(ctx, t, err)
-	if errors.Is(err, cluster.ErrNotServed) && slices.ContainsFunc(r.targets, func(d *target) bool { return d.defines == kind && d.applied && d.serves(t.gvk.Version) }) {
-		t.finding = waits("waiting for its CustomResourceDefinition to be established").retrying(time.Second)
+	if errors.Is(err, cluster.ErrNotServed) {
+		if definition := r.definitionOf(t.wanted.GVK); definition != nil && definition.applied {
+			t.finding = waits(Delayed, "waiting for its CustomResourceDefinition to be established").retrying(time.Second)
+		}
+		r.preview.assumeKind(t)
 	}
 	return false
 }
 
-func (r *run) admit(ctx context.Context, t *target, seen map[Ref]bool) error {
-	kind, namespace := t.ref.GroupKind, t.ref.Namespace
-	if kind == namespaceKind {
-		namespace = t.ref.Name
-	}
-	switch limits := r.config.Namespaces; {
-	case len(limits) > 0 && namespace != "" && !slices.Contains(limits, namespace):
-		return fmt.Errorf("xosync is limited to the namespaces %v", limits)
-	case oneShot(kind) || r.merelyUses(kind):
+func (r *run) admit(ctx context.Context, t *target) error {
+	switch {
+	case !r.inReach(t.ref):
+		return fmt.Errorf("xosync is limited to the namespaces %v", r.config.Namespaces)
+	case !t.stored() || r.merelyUses(t.ref.GroupKind):
 		return nil
-	case seen[t.ref]:
-		return errors.New("listed twice")
 	case !t.kind.Can("patch") || !t.kind.Can("list"):
 		return errors.New("this kind cannot be applied")
 	}
-	seen[t.ref] = true
-	return r.watchKind(ctx, kind)
-}
-
-// ledger makes a call to the ledger, and ends the run if that fails.
-func (r *run) ledger(ctx context.Context, call func() error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if err := r.watchKind(ctx, t.ref.GroupKind); err != nil {
+		return err
 	}
-	err := call()
-	if err != nil {
-		r.abort(err)
+	return r.enter(ctx, t.ref)
+}
+
+// inReach reports whether the object lies in a namespace that we look after, or in none.
+func (r *run) inReach(ref Ref) bool {
+	namespace := ref.Namespace
+	if ref.GroupKind == object.NamespaceKind {
+		namespace = ref.Name
 	}
-	return err
+	return len(r.config.Namespaces) == 0 || namespace == "" || slices.Contains(r.config.Namespaces, namespace)
 }
 
-func (r *run) confirm(ctx context.Context) error {
-	return r.ledger(ctx, func() error {
-		if r.confirmed {
-			return nil
-		}
-		r.confirmed = true
-		return r.Ledger.Confirm(ctx)
-	})
-}
-
-// refresh comes before a recreation or a heal. A prune has its own.
-func (r *run) refresh(ctx context.Context) error {
-	return r.ledger(ctx, func() error {
-		if r.refreshed {
-			return nil
-		}
-		r.refreshed = true
-		return r.Ledger.Refresh(ctx, false)
-	})
-}
-
-func (r *run) holder(l *live) (name string, wants bool) {
-	if l.owner == "" {
-		return "", false
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.Ledger.Holder(l.owner, l.ref.claim())
-}
-
-func (r *run) claimant(ref Ref) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.Ledger.Claimant(ref.claim())
+// merelyUses reports whether the kind is one that we may not watch, so never own.
+func (r *run) merelyUses(kind schema.GroupKind) bool {
+	return kind == object.NamespaceKind && len(r.config.Namespaces) > 0
 }

@@ -1,19 +1,23 @@
 package applier
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"maps"
-	"net/http"
+	"regexp"
 	"slices"
-	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/fields"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
+	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/cluster"
 )
 
@@ -24,112 +28,101 @@ const noSuchVersion = "1"
 // writer returns the context for calls that are made with the owner's rights.
 func (r *run) writer(ctx context.Context) context.Context { return cluster.As(ctx, r.Policy.User) }
 
-// fetch reads an object from the server. It returns nil for one that is missing.
-func (r *run) fetch(ctx context.Context, kind *cluster.Kind, ref Ref) (*live, error) {
-	object, err := r.endpoint(kind, ref.Namespace).get(ctx, ref.Name)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
+// write carries out a Create, or an Update of exactly the version l. If the object is not so, it fails with a conflict.
+func (r *run) write(ctx context.Context, t *target, l *object.Live, action decide.Action) (*object.Live, error) {
+	at := watch.At(r.cluster, t.kind, t.ref.Namespace)
+	if action.Rewrite != nil {
+		reply, err := r.rewrite(ctx, at, l, action.Rewrite, false)
+		if err != nil {
+			return nil, err
+		}
+		l = r.seen(t.kind, reply)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return r.seen(kind, object), nil
-}
-
-func (r *run) seen(kind *cluster.Kind, object metav1.Object) *live {
-	l := summarize(kind, object)
-	r.cache.put(l)
-	r.doubts.settle(r.Owner, l.ref)
-	return l
-}
-
-// marked returns the wanted content with the owner's marks, to be written over l or, if that is nil, as a new object.
-func (r *run) marked(t *target, l *live) *unstructured.Unstructured {
-	u := t.content()
-	u.SetNamespace(t.ref.Namespace)
-	annotations := r.marks(t.ref)
-	annotations[hashAnnotation] = t.hash
-	if t.Shape != "" {
-		annotations[shapeAnnotation] = t.Shape
-	}
-	if l != nil && l.held {
-		annotations[heldAnnotation] = "false"
-	}
-	u.SetAnnotations(merged(u.GetAnnotations(), annotations))
-	u.SetLabels(merged(u.GetLabels(), map[string]string{RecordLabel: string(r.Owner)}))
-	return u
-}
-
-func (r *run) marks(ref Ref) map[string]string {
-	return map[string]string{OwnerAnnotation: ownerValue(r.Owner, ref), revisionAnnotation: formatRevision(r.Revision)}
-}
-
-func merged(base, over map[string]string) map[string]string {
-	all := make(map[string]string, len(base)+len(over))
-	maps.Copy(all, base)
-	maps.Copy(all, over)
-	return all
-}
-
-// apply writes the wanted content over exactly the version l, or creates it if l is nil. Otherwise it fails with a conflict.
-func (r *run) apply(ctx context.Context, t *target, l *live) error {
-	object, err := r.send(ctx, t, r.endpoint(t.kind, t.ref.Namespace), l, false)
+	reply, err := r.apply(ctx, at, t.ref.Name, l, action.Body, false)
 	if err != nil {
 		if l == nil && mayHaveLanded(err) {
 			r.doubts.add(r.Owner, t.ref, r.config.Clock.Now())
 		}
-		return err
+		return nil, err
 	}
-	t.live, t.applied = r.seen(t.kind, object), true
-	t.covered, t.lastEvent = t.live.fields, ""
-	if l != nil && r.autoscaled(ctx, t, l) {
-		// Whether the autoscaler still has the replicas must be asked each time.
-		t.covered = noFields
+	written := r.seen(t.kind, reply)
+	if !written.Labelled {
+		r.doubts.add(r.Owner, t.ref, r.config.Clock.Now())
 	}
-	return nil
+	return written, nil
 }
 
-func (r *run) send(ctx context.Context, t *target, to endpoint, l *live, dryRun bool) (metav1.Object, error) {
-	u := r.marked(t, l)
-	u.SetResourceVersion(noSuchVersion)
-	if l != nil {
-		u.SetResourceVersion(l.version)
-		u.SetUID(l.uid)
-		if r.autoscaled(ctx, t, l) {
-			unstructured.RemoveNestedField(u.Object, "spec", "replicas")
-		}
+// tryWrite returns what write would make of the object.
+func (r *run) tryWrite(ctx context.Context, t *target, l *object.Live, action decide.Action) (*unstructured.Unstructured, error) {
+	at := watch.Whole(r.cluster, t.kind, t.ref.Namespace)
+	var reply metav1.Object
+	var err error
+	if action.Rewrite != nil {
+		reply, err = r.rewrite(ctx, at, l, action.Rewrite, true)
+	} else {
+		reply, err = r.apply(ctx, at, t.ref.Name, l, action.Body, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return reply.(*unstructured.Unstructured), nil
+}
+
+func (r *run) apply(ctx context.Context, at watch.Endpoint, name string, l *object.Live, body fields.Tree, dryRun bool) (metav1.Object, error) {
+	u := &unstructured.Unstructured{Object: body}
+	if u.SetResourceVersion(noSuchVersion); l != nil {
+		u.SetResourceVersion(l.Version)
+		u.SetUID(l.UID)
 	}
 	data, err := encode(u)
 	if err != nil {
 		return nil, err
 	}
-	return to.patch(r.writer(ctx), t.ref.Name, types.ApplyPatchType, data, dryRun)
+	return at.Patch(r.writer(ctx), name, types.ApplyPatchType, data, dryRun)
 }
 
-// mayHaveLanded reports whether a write that failed may be stored all the same.
-func mayHaveLanded(err error) bool {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return status.ErrStatus.Code == http.StatusGatewayTimeout || apierrors.IsServerTimeout(err) || etcdTrouble.MatchString(err.Error())
+// rewrite replaces the whole of exactly the version l. It is a patch, so that it needs no right beyond those of an apply.
+func (r *run) rewrite(ctx context.Context, at watch.Endpoint, l *object.Live, rewrite *decide.Rewrite, dryRun bool) (metav1.Object, error) {
+	type operation struct {
+		Op    string      `json:"op"`
+		Path  string      `json:"path"`
+		Value fields.Tree `json:"value"`
 	}
-	return !errors.Is(err, syscall.ECONNREFUSED)
+	data, err := json.Marshal([]operation{{"replace", "", rewrite.Object}})
+	if err != nil {
+		return nil, err
+	}
+	return at.Patch(r.writer(ctx), l.Ref.Name, types.JSONPatchType, data, dryRun)
 }
 
-// mark puts the owner's marks, and further labels and annotations, on exactly the version l, and changes nothing else.
-func (r *run) mark(ctx context.Context, kind *cluster.Kind, l *live, labels, annotations map[string]string) (*live, error) {
-	return r.patchMetadata(ctx, kind, l, metadataPatch{
-		Labels:      set(merged(labels, map[string]string{RecordLabel: string(r.Owner)})),
-		Annotations: set(merged(annotations, r.marks(l.ref))),
-	})
+// notYAML matches what JSON may hold raw but YAML may not, or would fold.
+var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+// encode returns JSON that means the same when the server reads it as YAML, which it does with an apply.
+func encode(u *unstructured.Unstructured) ([]byte, error) {
+	data, err := json.Marshal(u.Object)
+	if err != nil || !slices.ContainsFunc(data, func(b byte) bool { return b >= 0x7f }) {
+		return data, err
+	}
+	return notYAML.ReplaceAllFunc(data, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) }), nil
+}
+
+// mark puts the owner's marks, and further annotations, on exactly the version l, and changes nothing else.
+func (r *run) mark(ctx context.Context, kind *cluster.Kind, l *object.Live, more map[string]string) (*object.Live, error) {
+	labels, annotations := r.owner.Marks(l.Ref)
+	maps.Copy(annotations, more)
+	return r.patchMetadata(ctx, kind, l, metadataPatch{Labels: set(labels), Annotations: set(annotations)})
 }
 
 // release takes the marks off exactly the version l, which is then no one's.
-func (r *run) release(ctx context.Context, kind *cluster.Kind, l *live) error {
-	_, err := r.patchMetadata(ctx, kind, l, metadataPatch{
-		Labels:      map[string]*string{RecordLabel: nil},
-		Annotations: map[string]*string{OwnerAnnotation: nil, revisionAnnotation: nil, hashAnnotation: nil, shapeAnnotation: nil, heldAnnotation: nil},
-	})
+func (r *run) release(ctx context.Context, kind *cluster.Kind, l *object.Live) error {
+	patch := metadataPatch{Labels: map[string]*string{RecordLabel: nil}, Annotations: map[string]*string{}}
+	for _, key := range object.MarkAnnotations {
+		patch.Annotations[key] = nil
+	}
+	_, err := r.patchMetadata(ctx, kind, l, patch)
 	if err == nil || apierrors.IsNotFound(err) {
-		r.cache.drop(l)
+		r.cache.Drop(l)
 		return nil
 	}
 	return err
@@ -151,36 +144,42 @@ func set(values map[string]string) map[string]*string {
 	return patch
 }
 
-func (r *run) patchMetadata(ctx context.Context, kind *cluster.Kind, l *live, patch metadataPatch) (*live, error) {
-	patch.ResourceVersion, patch.UID = l.version, l.uid
+func (r *run) patchMetadata(ctx context.Context, kind *cluster.Kind, l *object.Live, patch metadataPatch) (*object.Live, error) {
+	patch.ResourceVersion, patch.UID = l.Version, l.UID
 	data, err := json.Marshal(map[string]metadataPatch{"metadata": patch})
 	if err != nil {
 		return nil, err
 	}
-	object, err := r.endpoint(kind, l.ref.Namespace).patch(r.writer(ctx), l.ref.Name, types.MergePatchType, data, false)
+	reply, err := watch.At(r.cluster, kind, l.Ref.Namespace).Patch(r.writer(ctx), l.Ref.Name, types.MergePatchType, data, false)
 	if err != nil {
 		return nil, err
 	}
-	return r.seen(kind, object), nil
+	return r.seen(kind, reply), nil
 }
 
 // delete removes exactly the version l, or succeeds if the object is gone already. Otherwise it fails with a conflict.
-func (r *run) delete(ctx context.Context, kind *cluster.Kind, l *live) error {
+// In a Plan it is a dry run.
+func (r *run) delete(ctx context.Context, kind *cluster.Kind, l *object.Live) error {
 	// A workload lasts until its pods are gone. For other kinds that would only add a round through the garbage collector.
 	propagation := metav1.DeletePropagationBackground
-	if slices.Contains(podControllerKinds, l.ref.GroupKind) {
+	if slices.Contains(object.PodControllerKinds, l.Ref.GroupKind) {
 		propagation = metav1.DeletePropagationForeground
 	}
 	options := metav1.DeleteOptions{
-		Preconditions: &metav1.Preconditions{UID: &l.uid}, PropagationPolicy: &propagation, GracePeriodSeconds: r.Policy.GracePeriod,
+		Preconditions: &metav1.Preconditions{UID: &l.UID}, PropagationPolicy: &propagation, GracePeriodSeconds: r.Policy.GracePeriod,
 	}
-	if l.version != "" {
-		options.Preconditions.ResourceVersion = &l.version
+	if l.Version != "" {
+		options.Preconditions.ResourceVersion = &l.Version
 	}
-	err := r.endpoint(kind, l.ref.Namespace).delete(r.writer(ctx), l.ref.Name, options)
-	if err == nil || apierrors.IsNotFound(err) {
-		r.cache.deleted(l)
-		return nil
+	if r.preview != nil {
+		options.DryRun = []string{metav1.DryRunAll}
 	}
-	return err
+	err := watch.Whole(r.cluster, kind, l.Ref.Namespace).Delete(r.writer(ctx), l.Ref.Name, options)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if r.preview == nil {
+		r.cache.Deleted(l)
+	}
+	return nil
 }

@@ -47,7 +47,7 @@ func (e *UnreachableError) Unwrap() error { return e.Cause }
 // Connect returns the clients for a configuration.
 func Connect(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
-	config.WarningHandler = rest.NoWarnings{}
+	config.WarningHandlerWithContext = warningCollector{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return impersonator{next} })
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {

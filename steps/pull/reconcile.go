@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/labels"
@@ -160,12 +159,10 @@ func (s *Step) importPod(ctx context.Context, service models.Record, p *pod) err
 	return err
 }
 
-const addressNote = "OK: pod_ip cannot hold the address "
-
 // address returns what pod_ip can hold of the pod's address, and the status that goes with that.
 func (s *Step) address(p *pod) (ip, status string) {
 	if limit := s.mirror.Features().MaxLength(models.KubernetesServiceInstance.Field("pod_ip")); len(p.ip) > limit {
-		return "", fmt.Sprintf("%s%s: this core takes %d characters", addressNote, p.ip, limit)
+		return "", fmt.Sprintf("OK: pod_ip cannot hold the address %s: this core takes %d characters", p.ip, limit)
 	}
 	return p.ip, "OK"
 }
@@ -201,7 +198,7 @@ func (s *Step) follow(ctx context.Context, service, r models.Record, p *pod, may
 	}
 	if p.ip != "" {
 		moved := ip != models.Get(r, "pod_ip").Text()
-		if p.trouble == "" && status != r.GetBackendStatus() && (ip == "" || strings.HasPrefix(r.GetBackendStatus(), addressNote)) {
+		if p.trouble == "" && status != r.GetBackendStatus() && (ip == "" || models.Get(r, "pod_ip").Text() == "") {
 			values["backend_status"], values["backend_code"], moved = models.Text(status), models.Number(models.CodeOK), true
 		}
 		if values["pod_ip"] = models.Text(ip); moved && s.outbox != nil {

@@ -32,6 +32,10 @@
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [get]
+# A kind that is no longer served may still have objects.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list]
 {{- end }}
 - apiGroups: [""]
   resources: [endpoints]
@@ -39,13 +43,17 @@
 - apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+# Only an Event tells why the pod of a StatefulSet, a DaemonSet or a Job was refused.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
 {{- if .Values.xosync.logsAndEvents }}
 - apiGroups: [""]
   resources: [pods/log]
   verbs: [get]
-- apiGroups: [""]
-  resources: [events]
-  verbs: [list]
 {{- end }}
 {{- if .Values.rbac.impersonate }}
 - apiGroups: [""]

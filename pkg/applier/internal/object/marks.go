@@ -1,6 +1,8 @@
-package applier
+// Package object describes an object as an owner wants it and as the cluster has it. It does no I/O.
+package object
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -18,15 +20,15 @@ const (
 	// OwnerAnnotation holds the Mark and the object's own identity. It decides ownership, so a copy under another
 	// name or kind, such as the ReplicaSet that inherits a Deployment's annotations, belongs to no one.
 	OwnerAnnotation = "xosync.io/owner"
-	// revisionAnnotation is the owner's edit that last wrote the object.
-	revisionAnnotation = "xosync.io/revision"
-	// hashAnnotation stands for the content that was asked for, and shapeAnnotation for the part that cannot change in place.
-	hashAnnotation  = "xosync.io/hash"
-	shapeAnnotation = "xosync.io/shape"
-	// heldAnnotation is on a pod that was taken over although it differs from what is wanted. It is left so until the next edit.
-	heldAnnotation = "xosync.io/held"
-	// healAnnotation is on a pod that a heal request is to replace.
-	healAnnotation = "xosync.io/heal"
+	// RevisionAnnotation is the owner's edit that last wrote the object.
+	RevisionAnnotation = "xosync.io/revision"
+	// HashAnnotation stands for the content that was asked for, and ShapeAnnotation for the part that cannot change in place.
+	HashAnnotation  = "xosync.io/hash"
+	ShapeAnnotation = "xosync.io/shape"
+	// HeldAnnotation is on a pod that was taken over although it differs from what is wanted. It is left so until the next edit.
+	HeldAnnotation = "xosync.io/held"
+	// HealAnnotation is on a pod that a heal request is to replace.
+	HealAnnotation = "xosync.io/heal"
 )
 
 // The annotations by which users steer one object.
@@ -57,18 +59,31 @@ func (r Ref) String() string {
 	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
-// claim is the identity that is unique in a cluster.
-func (r Ref) claim() string { return r.Group + "/" + r.Kind + "/" + r.Namespace + "/" + r.Name }
+// Claim is the identity that is unique in a cluster.
+func (r Ref) Claim() string { return r.Group + "/" + r.Kind + "/" + r.Namespace + "/" + r.Name }
 
-func ownerValue(mark Mark, ref Ref) string { return string(mark) + " " + ref.claim() }
+// OwnerValue is the text of OwnerAnnotation.
+func OwnerValue(mark Mark, ref Ref) string { return string(mark) + " " + ref.Claim() }
 
 // OwnerOf returns the mark of an object of the given kind, or "" if it has none of its own.
 func OwnerOf(kind schema.GroupKind, object metav1.Object) Mark {
 	mark, claim, _ := strings.Cut(object.GetAnnotations()[OwnerAnnotation], " ")
-	if claim != (Ref{kind, object.GetNamespace(), object.GetName()}).claim() {
+	if claim != (Ref{kind, object.GetNamespace(), object.GetName()}).Claim() {
 		return ""
 	}
 	return Mark(mark)
 }
 
-func formatRevision(revision float64) string { return strconv.FormatFloat(revision, 'f', -1, 64) }
+// FormatRevision is the text of RevisionAnnotation.
+func FormatRevision(revision float64) string { return strconv.FormatFloat(revision, 'f', -1, 64) }
+
+// FieldManager is the name under which the API server records our fields.
+const FieldManager = "xosync"
+
+// Compare orders objects by kind, namespace and name.
+func Compare(a, b Ref) int {
+	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Group, b.Group), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+}
+
+// MarkAnnotations are the annotations that the applier itself writes with an object.
+var MarkAnnotations = []string{OwnerAnnotation, RevisionAnnotation, HashAnnotation, ShapeAnnotation, HeldAnnotation}

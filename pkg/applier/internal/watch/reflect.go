@@ -1,4 +1,4 @@
-package applier
+package watch
 
 import (
 	"context"
@@ -26,7 +26,7 @@ type follower interface {
 }
 
 // follow lists and watches until ctx ends or the follower gives up.
-func follow(ctx context.Context, from endpoint, selector string, f follower) {
+func follow(ctx context.Context, from Endpoint, selector string, f follower) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			if options.Continue == "" {
@@ -35,7 +35,7 @@ func follow(ctx context.Context, from endpoint, selector string, f follower) {
 				options.ResourceVersion = ""
 			}
 			options.LabelSelector = selector
-			return from.list(ctx, options)
+			return from.List(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			if options.SendInitialEvents != nil && *options.SendInitialEvents {
@@ -43,10 +43,10 @@ func follow(ctx context.Context, from endpoint, selector string, f follower) {
 				options.ResourceVersion = ""
 			}
 			options.LabelSelector = selector
-			return from.watch(ctx, options)
+			return from.Watch(ctx, options)
 		},
 	}
-	for retry := rewatchBackoff; ctx.Err() == nil; pause(ctx, retry.Step()) {
+	for retry := rewatchBackoff; ctx.Err() == nil; Pause(ctx, retry.Step()) {
 		reflector := cache.NewReflectorWithOptions(source, nil, followerStore{f}, cache.ReflectorOptions{
 			Name: "xosync", TypeDescription: from.kind.Kind, Backoff: new(rewatchBackoff),
 		})
@@ -78,4 +78,14 @@ func (s followerStore) Replace(items []any, version string) error {
 	}
 	s.replace(objects, version)
 	return nil
+}
+
+// Pause sleeps, and reports whether ctx has lasted.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
