@@ -77,6 +77,7 @@ func runFiles(t *testing.T, core string, files ...string) {
 		"edit": (*world).edit, "settle": (*world).settle, "deny": (*world).deny, "other-core": (*world).otherCore, "rivals": (*world).rivals,
 		"kubeconfig": (*world).kubeconfig, "other-cluster": (*world).otherCluster, "etcd": (*world).etcd, "many": (*world).many,
 		"unremember": (*world).unremember, "obey": (*world).obey, "hang": (*world).hang, "unhang": (*world).unhang,
+		"load-other-service": func(w *world, _ bool, _ []string) { w.proxy.LoadOtherService() },
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			w := ts.Value("world").(*world)
@@ -117,6 +118,7 @@ type world struct {
 	cluster *sandbox.Cluster
 	kube    *cluster.Cluster
 	core    *coretest.Core
+	proxy   *legacycore.Proxy
 	client  *coreclient.Client
 	service models.Record
 	// records are by the model and the name that the script gave.
@@ -177,7 +179,7 @@ func (w *world) startCore() (config coreclient.Config) {
 		proxy, err := legacycore.Start(legacycore.Options{Backend: w.core.Addr})
 		require.NoError(w.t, err)
 		w.t.Cleanup(proxy.Close)
-		config.Addr = proxy.Addr
+		config.Addr, w.proxy = proxy.Addr, proxy
 	}
 	return config
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/pkg/kolla"
 )
 
@@ -95,18 +94,9 @@ func bundleTypes(words []string) ([]kolla.Type, error) {
 	}), nil
 }
 
-// bundleTable prints rows of users' text, with "-" for an empty cell.
-func (a *app) bundleTable(rows [][]string) {
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(render.Line(cell), "-")
-		}
-	}
-	a.out.Table(rows)
-}
-
 func bundleMapCommand(a *app, f *bundleFlags) *cobra.Command {
-	return &cobra.Command{
+	var output listFormat
+	cmd := &cobra.Command{
 		Use:     "map [SERVICE [TYPE...]]",
 		Short:   "List the resources of each service",
 		Example: "  xosctl bundle map\n  xosctl bundle map glance pod",
@@ -132,10 +122,11 @@ func bundleMapCommand(a *app, f *bundleFlags) *cobra.Command {
 			for _, service := range services {
 				rows = append(rows, bundleMapRows(service, types)...)
 			}
-			a.bundleTable(rows)
-			return nil
+			return a.printRows(output, rows)
 		},
 	}
+	output.addTo(cmd)
+	return cmd
 }
 
 func bundleMapRows(service *kolla.Service, types []kolla.Type) (rows [][]string) {
@@ -185,7 +176,7 @@ func bundleVarsCommand(a *app, f *bundleFlags) *cobra.Command {
 				}
 				rows = append(rows, []string{v.Name, source, cmp.Or(v.Value, `""`)})
 			}
-			a.bundleTable(rows)
+			a.plainTable(rows)
 			return nil
 		},
 	}

@@ -20,6 +20,7 @@ const stateNotApplied models.State = "NotApplied"
 
 func bundleStatusCommand(a *app, f *bundleFlags) *cobra.Command {
 	var target bundleRecords
+	var output listFormat
 	cmd := &cobra.Command{
 		Use:     "status SERVICE [TYPE...]",
 		Short:   "Show whether each object of a service is ready, and fail unless all are",
@@ -52,7 +53,9 @@ func bundleStatusCommand(a *app, f *bundleFlags) *cobra.Command {
 			if g.Err() != nil {
 				return g.Err()
 			}
-			a.bundleTable(rows)
+			if err := a.printRows(output, rows); err != nil {
+				return err
+			}
 			if unready > 0 {
 				return fmt.Errorf("%s is not ready (%d of %d above)", target.service, unready, len(rows)-1)
 			}
@@ -60,6 +63,7 @@ func bundleStatusCommand(a *app, f *bundleFlags) *cobra.Command {
 		},
 	}
 	addScopeFlags(cmd, &target.scope)
+	output.addTo(cmd)
 	return cmd
 }
 

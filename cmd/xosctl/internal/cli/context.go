@@ -14,7 +14,8 @@ import (
 func init() { register(groupOther, contextCommand) }
 
 func contextCommand(a *app) *cobra.Command {
-	list := func(*cobra.Command, []string) error { return a.listContexts() }
+	var output listFormat
+	list := func(*cobra.Command, []string) error { return a.listContexts(output) }
 	cmd := &cobra.Command{
 		Use:     "context (list | set | use | delete)",
 		Aliases: []string{"contexts", "config"},
@@ -28,8 +29,11 @@ The file is $XOSCTL_CONFIG, else xosctl/config.yaml in your configuration direct
 		Args: between(0, 0),
 		RunE: list,
 	}
+	lister := &cobra.Command{Use: "list", Short: "List the contexts", Example: "  xosctl context list", Args: between(0, 0), RunE: list}
+	output.addTo(cmd)
+	output.addTo(lister)
 	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List the contexts", Example: "  xosctl context list", Args: between(0, 0), RunE: list},
+		lister,
 		setContextCommand(a),
 		changeContext(a, "use", "Make a context the current one", "is now the current one", func(saved *contexts.File, name string) error {
 			_, err := saved.Get(name)
@@ -47,23 +51,33 @@ The file is $XOSCTL_CONFIG, else xosctl/config.yaml in your configuration direct
 	return cmd
 }
 
-func (a *app) listContexts() error {
+func (a *app) listContexts(output listFormat) error {
 	saved, err := contexts.Load()
 	if err != nil {
 		return err
 	}
-	if len(saved.Contexts) == 0 {
-		a.notef("No contexts are saved; `xosctl context set --help` shows how.")
-		return nil
+	type entry struct {
+		Current bool   `json:"current"`
+		Name    string `json:"name"`
+		Core    string `json:"core"`
+		User    string `json:"user"`
 	}
+	var list []entry
 	rows := [][]string{{"CURRENT", "NAME", "CORE", "USER"}}
 	for _, name := range saved.Names() {
-		c, mark := saved.Contexts[name], map[bool]string{true: "*"}[name == saved.Current]
-		rows = append(rows, []string{
-			mark, render.Line(name), render.Line(cmp.Or(c.Core, coreclient.DefaultAddr)), render.Line(cmp.Or(c.Username, coreclient.DefaultUsername)),
-		})
+		c := saved.Contexts[name]
+		e := entry{name == saved.Current, name, cmp.Or(c.Core, coreclient.DefaultAddr), cmp.Or(c.Username, coreclient.DefaultUsername)}
+		list = append(list, e)
+		rows = append(rows, []string{map[bool]string{true: "*"}[e.Current], render.Line(name), render.Line(e.Core), render.Line(e.User)})
 	}
-	a.out.Table(rows)
+	switch {
+	case output.json():
+		return printJSON(a, list)
+	case len(list) == 0:
+		a.notef("No contexts are saved; `xosctl context set --help` shows how.")
+	default:
+		a.out.Table(rows)
+	}
 	return nil
 }
 

@@ -76,13 +76,10 @@ func (a *app) diff(ctx context.Context, target *targetFlags, showSecrets bool, o
 			if change.Action == ops.Unchanged {
 				continue
 			}
-			var text strings.Builder
-			screen := a.out
-			if output.json() {
-				screen = render.NewScreen(&text)
-			}
-			screen.Diff(render.Sheet{Graph: preview.Graph, ShowSecrets: showSecrets}, preview.Plan, change, "stored", "file")
-			differences = append(differences, difference{change.Action, models.Leaf(change.Record).Name, records.Name(change.Record), change.Fields, text.String()})
+			text := a.diffTo(output, func(screen render.Screen) {
+				screen.Diff(render.Sheet{Graph: preview.Graph, ShowSecrets: showSecrets}, preview.Plan, change, "stored", "file")
+			})
+			differences = append(differences, difference{change.Action, models.Leaf(change.Record).Name, records.Name(change.Record), change.Fields, text})
 		}
 		if err := preview.Graph.Err(); err != nil {
 			return false, err
@@ -92,6 +89,17 @@ func (a *app) diff(ctx context.Context, target *targetFlags, showSecrets bool, o
 		err = printJSON(a, differences)
 	}
 	return len(differences) > 0, err
+}
+
+// diffTo has a diff drawn on standard output, or for JSON returns it as plain text.
+func (a *app) diffTo(output listFormat, draw func(render.Screen)) string {
+	var text strings.Builder
+	if output.json() {
+		draw(render.NewScreen(&text))
+	} else {
+		draw(a.out)
+	}
+	return text.String()
 }
 
 type difference struct {

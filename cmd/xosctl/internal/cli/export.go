@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/xosync/xosync/cmd/xosctl/internal/export"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/records"
+	"github.com/xosync/xosync/pkg/yamlfile"
 )
 
 func init() { register(groupFiles, exportCommand) }
@@ -17,6 +19,7 @@ func init() { register(groupFiles, exportCommand) }
 func exportCommand(a *app) *cobra.Command {
 	var scope records.Scope
 	var showSecrets bool
+	var output documentFormat
 	cmd := &cobra.Command{
 		Use:   "export [MODEL [NAME...]]",
 		Short: "Print records as a recipe that makes the same model on another core",
@@ -50,7 +53,11 @@ secret values unless --show-secrets is given.`,
 			if showSecrets && a.readOnly(g) {
 				return errors.New("a read-only account is not shown secret values; leave out --show-secrets, or log in as an admin")
 			}
-			inputs, err := export.Write(a.out, list, showSecrets)
+			var recipe bytes.Buffer
+			inputs, err := export.Write(&recipe, list, showSecrets)
+			if err == nil {
+				err = a.printDocument(output, recipe.Bytes())
+			}
 			if len(inputs) > 0 {
 				a.notef("Secret values are left out. Add --show-secrets, or give apply these inputs:\n  %s", strings.Join(inputs, "\n  "))
 			}
@@ -58,8 +65,25 @@ secret values unless --show-secrets is given.`,
 		},
 	}
 	addScopeFlags(cmd, &scope)
+	output.addTo(cmd)
 	addShowSecretsFlag(cmd, &showSecrets)
 	return cmd
+}
+
+func (a *app) printDocument(output documentFormat, text []byte) error {
+	if !output.json() {
+		_, err := a.out.Write(text)
+		return err
+	}
+	root, err := yamlfile.Document(text)
+	if err != nil {
+		return err
+	}
+	value, err := yamlfile.Value(root)
+	if err != nil {
+		return err
+	}
+	return printObject(a, value)
 }
 
 // readOnly reports whether the core may have masked what it sent, so that a recipe would hold the masks as values.

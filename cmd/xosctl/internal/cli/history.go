@@ -20,6 +20,7 @@ func historyCommand(a *app) *cobra.Command {
 	var scope records.Scope
 	var number int32
 	var showSecrets bool
+	var output listFormat
 	cmd := &cobra.Command{
 		Use:   "history [MODEL] NAME",
 		Short: "List a record's latest edits, with who made them and when",
@@ -38,6 +39,9 @@ func historyCommand(a *app) *cobra.Command {
 				return err
 			}
 			if !cmd.Flags().Changed("revision") {
+				if output.json() {
+					return printJSON(a, historyEntries(edits))
+				}
 				a.out.Table(historyRows(edits, time.Now()))
 				return nil
 			}
@@ -49,14 +53,40 @@ func historyCommand(a *app) *cobra.Command {
 			if i > 0 {
 				change.Before, earlier = edits[i-1].Record, fmt.Sprint("revision ", edits[i-1].Number)
 			}
-			a.out.Diff(render.Sheet{Graph: g, ShowSecrets: showSecrets}, nil, change, earlier, fmt.Sprint("revision ", number))
+			diff := a.diffTo(output, func(screen render.Screen) {
+				screen.Diff(render.Sheet{Graph: g, ShowSecrets: showSecrets}, nil, change, earlier, fmt.Sprint("revision ", number))
+			})
+			if output.json() && g.Err() == nil {
+				entry := historyEntries(edits)[i]
+				entry.Diff = diff
+				return printObject(a, entry)
+			}
 			return g.Err()
 		},
 	}
 	addScopeFlags(cmd, &scope)
+	output.addTo(cmd)
 	addShowSecretsFlag(cmd, &showSecrets)
 	cmd.Flags().Int32Var(&number, "revision", 0, "show what the edit of this `number` changed")
 	return cmd
+}
+
+type historyEntry struct {
+	Revision int32     `json:"revision"`
+	Time     time.Time `json:"time"`
+	User     string    `json:"user"`
+	Fields   []string  `json:"fields"`
+	Note     string    `json:"note"`
+	Diff     string    `json:"diff,omitempty"`
+}
+
+func historyEntries(edits ops.Revisions) (list []historyEntry) {
+	for _, edit := range edits {
+		list = append(list, historyEntry{
+			Revision: edit.Number, Time: models.Time(edit.Time).UTC(), User: edit.User, Fields: append([]string{}, edit.Fields...), Note: edit.Note,
+		})
+	}
+	return list
 }
 
 func historyRows(edits ops.Revisions, now time.Time) [][]string {
@@ -65,6 +95,9 @@ func historyRows(edits ops.Revisions, now time.Time) [][]string {
 		changed := cmp.Or(strings.Join(edit.Fields, ", "), "(nothing)")
 		if edit.Number == 1 {
 			changed = "(created)"
+		}
+		if edit.Note != "" {
+			changed += " (" + edit.Note + ")"
 		}
 		rows = append(rows, []string{
 			fmt.Sprint(edit.Number), models.Time(edit.Time).Format(time.RFC3339), render.Age(edit.Time, now),

@@ -15,7 +15,8 @@ import (
 func init() { register(groupOther, modelsCommand) }
 
 func modelsCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var output listFormat
+	cmd := &cobra.Command{
 		Use:               "models [MODEL]",
 		Aliases:           []string{"explain", "api-resources"},
 		Short:             "List the models with their short names, or the fields of one",
@@ -24,29 +25,61 @@ func modelsCommand(a *app) *cobra.Command {
 		ValidArgsFunction: completeModels,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				rows := [][]string{{"MODEL", "SHORT NAMES", "WHAT IT IS"}}
-				for _, m := range models.All() {
-					rows = append(rows, []string{m.Name, cmp.Or(strings.Join(records.ShortNames(m), ","), "-"), m.Description})
-				}
-				a.out.Table(rows)
-				return nil
+				return a.listModels(output)
 			}
 			m, err := records.ParseModel(args[0])
 			if err != nil {
 				return err
 			}
-			rows := [][]string{{"FIELD", "TYPE", "DEFAULT", "MEANING"}}
-			for _, f := range render.UserFields(m) {
-				initial := cmp.Or(f.Default.String(), "-")
-				if recipe.Required(f) {
-					initial = "(required)"
-				}
-				rows = append(rows, []string{records.FieldWord(f), typeWord(f), initial, f.Help})
-			}
-			a.out.Table(rows)
-			return nil
+			return a.listFields(output, m)
 		},
 	}
+	output.addTo(cmd)
+	return cmd
+}
+
+func (a *app) listModels(output listFormat) error {
+	type entry struct {
+		Model       string   `json:"model"`
+		ShortNames  []string `json:"shortNames"`
+		Description string   `json:"description"`
+	}
+	var list []entry
+	rows := [][]string{{"MODEL", "SHORT NAMES", "WHAT IT IS"}}
+	for _, m := range models.All() {
+		list = append(list, entry{m.Name, append([]string{}, records.ShortNames(m)...), m.Description})
+		rows = append(rows, []string{m.Name, cmp.Or(strings.Join(records.ShortNames(m), ","), "-"), m.Description})
+	}
+	if output.json() {
+		return printJSON(a, list)
+	}
+	a.out.Table(rows)
+	return nil
+}
+
+func (a *app) listFields(output listFormat, m *models.Model) error {
+	type entry struct {
+		Field       string `json:"field"`
+		Type        string `json:"type"`
+		Default     string `json:"default"`
+		Required    bool   `json:"required"`
+		Description string `json:"description"`
+	}
+	var list []entry
+	rows := [][]string{{"FIELD", "TYPE", "DEFAULT", "MEANING"}}
+	for _, f := range render.UserFields(m) {
+		initial := cmp.Or(f.Default.String(), "-")
+		if recipe.Required(f) {
+			initial = "(required)"
+		}
+		list = append(list, entry{records.FieldWord(f), typeWord(f), f.Default.String(), recipe.Required(f), f.Help})
+		rows = append(rows, []string{records.FieldWord(f), typeWord(f), initial, f.Help})
+	}
+	if output.json() {
+		return printJSON(a, list)
+	}
+	a.out.Table(rows)
+	return nil
 }
 
 func typeWord(f *models.Field) string {

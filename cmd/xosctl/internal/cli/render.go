@@ -5,12 +5,17 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/ops"
 )
 
 func init() { register(groupFiles, renderCommand) }
 
 func renderCommand(a *app) *cobra.Command {
 	var files fileFlags
+	var output documentFormat
 	cmd := &cobra.Command{
 		Use:   "render -f PATH",
 		Short: "Print the manifests that apply would store; it needs no server",
@@ -28,6 +33,9 @@ It needs no server. The values of Secrets are printed, since the output is meant
 			if len(s.recipes) > 0 {
 				return errors.New("a recipe describes records, not manifests; `xosctl diff -f` shows what it would change")
 			}
+			if output.json() {
+				return a.printObjects(s.resources)
+			}
 			for i, spec := range s.resources {
 				if i > 0 {
 					a.out.Linef("---")
@@ -38,6 +46,24 @@ It needs no server. The values of Secrets are printed, since the output is meant
 		},
 	}
 	files.add(cmd)
+	output.addTo(cmd)
 	cmd.Flags().StringVarP(&files.namespace, "namespace", "n", "", "`namespace` that a template's objects are to run in")
 	return cmd
+}
+
+// printObjects writes the objects as one Kubernetes List.
+func (a *app) printObjects(resources []ops.Resource) error {
+	list := struct {
+		APIVersion string                       `json:"apiVersion"`
+		Kind       string                       `json:"kind"`
+		Items      []*unstructured.Unstructured `json:"items"`
+	}{APIVersion: "v1", Kind: "List"}
+	for _, spec := range resources {
+		documents, err := manifest.Parse([]byte(spec.Definition))
+		if err != nil {
+			return err
+		}
+		list.Items = append(list.Items, manifest.Objects(documents)...)
+	}
+	return printObject(a, list)
 }

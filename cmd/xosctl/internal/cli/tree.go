@@ -14,6 +14,7 @@ func init() { register(groupRead, treeCommand) }
 
 func treeCommand(a *app) *cobra.Command {
 	var scope records.Scope
+	var output listFormat
 	cmd := &cobra.Command{
 		Use:   "tree MODEL NAME",
 		Short: "Draw all that a record depends on, and all that depends on it",
@@ -30,6 +31,9 @@ A record that is reached in several ways is drawn once, at the nearest.`,
 				return err
 			}
 			graph, now := g.Snapshot(), time.Now()
+			if output.json() {
+				return a.printTree(g, graph, r)
+			}
 			rows := [][]string{a.stateRow("", g, r, now)}
 			var draw func(branches map[models.Key][]models.Record, key models.Key, indent string)
 			draw = func(branches map[models.Key][]models.Record, key models.Key, indent string) {
@@ -62,7 +66,38 @@ A record that is reached in several ways is drawn once, at the nearest.`,
 		},
 	}
 	addScopeFlags(cmd, &scope)
+	output.addTo(cmd)
 	return cmd
+}
+
+// branch is a record in a tree. Only the root has both sides.
+type branch struct {
+	summary
+	DependsOn []branch `json:"dependsOn,omitempty"`
+	NeededBy  []branch `json:"neededBy,omitempty"`
+	Missing   []string `json:"missing,omitempty"`
+}
+
+func (a *app) printTree(g *records.Graph, graph *recordgraph.Graph, r models.Record) error {
+	key := models.KeyOf(r)
+	needs, neededBy := spanningTree(key, graph.Needs), spanningTree(key, graph.NeededBy)
+	var grow func(r models.Record, needs, neededBy map[models.Key][]models.Record) branch
+	grow = func(r models.Record, needs, neededBy map[models.Key][]models.Record) branch {
+		b := branch{summary: summarize(g, r)}
+		for _, next := range needs[models.KeyOf(r)] {
+			b.DependsOn = append(b.DependsOn, grow(next, needs, nil))
+		}
+		for _, next := range neededBy[models.KeyOf(r)] {
+			b.NeededBy = append(b.NeededBy, grow(next, nil, neededBy))
+		}
+		return b
+	}
+	root := grow(r, needs, neededBy)
+	if root.Missing = graph.Missing(key); g.Err() != nil {
+		return g.Err()
+	}
+	a.warnUnreadable(g)
+	return printObject(a, root)
 }
 
 // spanningTree returns the children of each record that can be reached from root, breadth first.

@@ -18,25 +18,34 @@ const versionTimeout = 5 * time.Second
 
 func versionCommand(a *app) *cobra.Command {
 	var clientOnly bool
+	var output listFormat
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the versions of xosctl and of the core",
 		Example: "  xosctl version\n  xosctl version --client",
 		Args:    between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			a.out.Linef("xosctl: %s", version.String())
-			if clientOnly {
-				return nil
+			versions := struct {
+				Xosctl string `json:"xosctl"`
+				Core   string `json:"core,omitempty"`
+			}{Xosctl: version.String()}
+			if !clientOnly {
+				// The version is asked for when something is wrong, too, so a core that does not answer is no failure.
+				var err error
+				if versions.Core, err = a.coreVersion(cmd.Context()); err != nil {
+					a.notef("warning: %v", err)
+				}
 			}
-			// The version is asked for when something is wrong, too, so a core that does not answer is no failure.
-			if core, err := a.coreVersion(cmd.Context()); err != nil {
-				a.notef("warning: %v", err)
-			} else {
-				a.out.Linef("core: %s", render.Line(core))
+			if output.json() {
+				return printObject(a, versions)
+			}
+			if a.out.Linef("xosctl: %s", versions.Xosctl); versions.Core != "" {
+				a.out.Linef("core: %s", render.Line(versions.Core))
 			}
 			return nil
 		},
 	}
+	output.addTo(cmd)
 	cmd.Flags().BoolVar(&clientOnly, "client", false, "do not ask the core")
 	return cmd
 }
