@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -45,7 +43,7 @@ func inspectWith[Request, Item any](
 ) error {
 	var request Request
 	if err := json.Unmarshal(question.Body, &request); err != nil || question.Record.Root == nil {
-		return status.Error(codes.InvalidArgument, "the question is malformed")
+		return errMalformed
 	}
 	record, err := i.Client.Get(ctx, question.Record.Root, question.Record.ID)
 	if err != nil {
@@ -82,7 +80,7 @@ func (i Inspection) ownerOf(record models.Record) (inspect.Owner, error) {
 	case register.Account == "" && i.RequireAccount:
 		return inspect.Owner{}, errNoAccount
 	}
-	owner := inspect.Owner{Mark: markOf(record), Places: func(ctx context.Context) (places []inspect.Place, err error) {
+	owner := inspect.Owner{Mark: markOf(record), User: userOf(register.Account), Places: func(ctx context.Context) (places []inspect.Place, err error) {
 		results, err := i.Client.Results(ctx, record)
 		if err != nil {
 			return nil, err
@@ -97,9 +95,6 @@ func (i Inspection) ownerOf(record models.Record) (inspect.Owner, error) {
 		}
 		return places, nil
 	}}
-	if register.Account != "" {
-		owner.User = "system:serviceaccount:" + strings.Replace(register.Account, "/", ":", 1)
-	}
 	return owner, nil
 }
 

@@ -56,7 +56,7 @@ func (s objectStep[R]) Plan(view *scheduler.View, record models.Record) schedule
 	if err == nil {
 		p.need(recordgraph.Prerequisites(reader{view}, record)...)
 		p.awaitDependencies()
-		err = p.chooseAccount()
+		err = p.chooseAccount(len(p.work.objects) > 0)
 	}
 	if err != nil {
 		// What it holds stays as it is until the record makes sense again. The cause may be a flag or another record,
@@ -153,10 +153,11 @@ func (p *planner) awaitDependencies() {
 	}
 }
 
-func (p *planner) chooseAccount() error {
+// chooseAccount follows the option service_account, which is only ever required of a record that calls the cluster.
+func (p *planner) chooseAccount(calls bool) error {
 	account := p.work.options.ServiceAccount
 	switch {
-	case account == "" && p.work.config.RequireAccount && len(p.work.objects) > 0:
+	case account == "" && p.work.config.RequireAccount && calls:
 		return errors.New("this xosync requires the option service_account, on the record or on its KubernetesService")
 	case account == "":
 		return nil

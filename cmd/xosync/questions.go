@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"io"
+	"maps"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -17,11 +19,15 @@ import (
 )
 
 const (
-	// Logs and events have a rate of calls to themselves, so that no flood of questions uses up that of the syncs.
+	// Logs, events and lookups have a rate of calls to themselves, so that no flood of questions uses up that of the syncs.
 	inspectionQPS, inspectionBurst = 50, 100
-	// inspectionsAtOnce is for each of the two. Most of so many only wait for the next line.
+	// inspectionsAtOnce is for logs, and again for events. Most of so many only wait for the next line.
 	inspectionsAtOnce  = 16
 	maxInspectionBytes = 256 << 20
+
+	lookupsAtOnce  = 2
+	lookupTime     = 30 * time.Second
+	maxLookupBytes = 32 << 20
 )
 
 // attend shows the core that this xosync is alive, and answers its questions, until ctx ends.
@@ -32,7 +38,7 @@ func (d *daemon) attend(ctx context.Context, t *term) {
 		}
 		return 0
 	}
-	handlers := d.inspectionHandlers(t, served)
+	handlers := d.readingHandlers(t, served)
 	for kind, handler := range handlers {
 		handlers[kind] = t.admitting(handler)
 	}
@@ -51,23 +57,32 @@ func (t *term) admitting(handler attendant.Handler) attendant.Handler {
 	return handler
 }
 
-func (d *daemon) inspectionHandlers(t *term, served func() int32) map[string]attendant.Handler {
-	refusing := func(cause error) map[string]attendant.Handler {
-		refuse := attendant.Handler{Answer: func(context.Context, attendant.Question, io.Writer) error { return cause }}
-		return map[string]attendant.Handler{coreclient.LogsQuestion: refuse, coreclient.EventsQuestion: refuse}
+func refusing(cause error, kinds ...string) map[string]attendant.Handler {
+	handlers := map[string]attendant.Handler{}
+	for _, kind := range kinds {
+		handlers[kind] = attendant.Handler{Answer: func(context.Context, attendant.Question, io.Writer) error { return cause }}
 	}
-	if !d.logsAndEvents {
-		return refusing(status.Error(codes.FailedPrecondition, "logs and events are turned off for this cluster, by xosync's --logs-and-events=false"))
-	}
+	return handlers
+}
+
+// readingHandlers answers the questions that only read.
+func (d *daemon) readingHandlers(t *term, served func() int32) map[string]attendant.Handler {
 	config := rest.CopyConfig(t.sentinel.Config)
 	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(inspectionQPS, inspectionBurst)
 	connection, err := cluster.Connect(config)
 	if err != nil {
-		return refusing(err)
+		return refusing(err, coreclient.LogsQuestion, coreclient.EventsQuestion, coreclient.LookupQuestion)
 	}
 	inspection := steps.Inspection{Inspector: inspect.Inspector{Cluster: connection}, Client: d.client, Cluster: served, RequireAccount: d.requireAccount}
-	return map[string]attendant.Handler{
+	lookup := steps.Lookup{Config: t.steps, Cluster: connection, Service: t.scheduler.Service}
+	handlers := map[string]attendant.Handler{
 		coreclient.LogsQuestion:   {Answer: inspection.Logs, AtOnce: inspectionsAtOnce, MaxBytes: maxInspectionBytes},
 		coreclient.EventsQuestion: {Answer: inspection.Events, AtOnce: inspectionsAtOnce, MaxBytes: maxInspectionBytes},
+		coreclient.LookupQuestion: {Answer: lookup.Answer, AtOnce: lookupsAtOnce, Timeout: lookupTime, MaxBytes: maxLookupBytes},
 	}
+	if !d.logsAndEvents {
+		off := status.Error(codes.FailedPrecondition, "logs and events are turned off for this cluster, by xosync's --logs-and-events=false")
+		maps.Copy(handlers, refusing(off, coreclient.LogsQuestion, coreclient.EventsQuestion))
+	}
+	return handlers
 }

@@ -31,6 +31,7 @@ type term struct {
 	scheduler *scheduler.Scheduler
 	applier   *applier.Applier
 	puller    *pull.Step
+	steps     *steps.Config
 }
 
 // work syncs until ctx ends, and returns when nothing is writing any more.
@@ -129,7 +130,7 @@ func (d *daemon) newTerm(ctx context.Context, end context.CancelCauseFunc) (t *t
 			}
 		},
 	})
-	config.Applier, config.BeforePodReap = t.applier, t.puller.BeforeReap
+	config.Applier, config.BeforePodReap, t.steps = t.applier, t.puller.BeforeReap, config
 	return t, nil
 }
 

@@ -18,6 +18,12 @@ const (
 	EventsQuestion = "events"
 )
 
+// The kinds of question whose answers could reveal a secret, and which a read-only account may therefore not ask.
+const (
+	LookupQuestion = "lookup"
+	PlanQuestion   = "plan"
+)
+
 // MaxQuestionBytes is the limit of a question's body.
 const MaxQuestionBytes = 32 << 20
 
