@@ -1,5 +1,10 @@
 package models
 
+import "time"
+
+// DefaultHold is how long a mass delete is held where no option says.
+const DefaultHold = 10 * time.Minute
+
 // Hold says that xosync has held a record's deletion as part of a mass delete.
 type Hold struct {
 	// Since is when the hold began, in whole seconds.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,8 @@ func (goal Goal) Reached(t Target) bool {
 type WaitOptions struct {
 	// Timeout, unless 0, bounds the whole wait.
 	Timeout time.Duration
+	// Overtime is added to the timeout, once, if xosync has held one of the deletions by then.
+	Overtime time.Duration
 	// Report, unless nil, is given each reading of the targets.
 	Report func(Goal, []Target)
 }
@@ -64,7 +67,7 @@ func Wait(ctx context.Context, core *coreclient.Client, plan Plan, options WaitO
 			live = append(live, change.Record)
 		}
 	}
-	w := waiter{core, options, time.Now()}
+	w := &waiter{core, options, time.Now()}
 	if err := w.until(ctx, Ready, live, edits); err != nil {
 		return err
 	}
@@ -78,7 +81,7 @@ func Wait(ctx context.Context, core *coreclient.Client, plan Plan, options WaitO
 // It rides out the loss of the core. It fails at the timeout, and early where waiting on is useless: when a record is
 // deleted or suspended, or has been Failed for a few seconds.
 func WaitFor(ctx context.Context, core *coreclient.Client, goal Goal, list []models.Record, options WaitOptions) error {
-	return waiter{core, options, time.Now()}.until(ctx, goal, list, nil)
+	return (&waiter{core, options, time.Now()}).until(ctx, goal, list, nil)
 }
 
 type waiter struct {
@@ -87,12 +90,13 @@ type waiter struct {
 	start time.Time
 }
 
-func (w waiter) until(ctx context.Context, goal Goal, list []models.Record, edits map[models.Key]*Change) error {
+func (w *waiter) until(ctx context.Context, goal Goal, list []models.Record, edits map[models.Key]*Change) error {
 	g := records.NewGraph(ctx, w.core)
 	targets := targetsOf(g, goal, list, edits)
 	if g.Err() != nil || len(targets) == 0 {
 		return g.Err()
 	}
+	whole := ctx
 	if w.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, w.start.Add(w.Timeout))
@@ -121,6 +125,10 @@ func (w waiter) until(ctx context.Context, goal Goal, list []models.Record, edit
 			if errors.Is(ctx.Err(), context.Canceled) {
 				return ctx.Err()
 			}
+			if w.Overtime > 0 && whole.Err() == nil && slices.ContainsFunc(targets, wasHeld) {
+				w.Timeout, w.Overtime = w.Timeout+w.Overtime, 0
+				return w.until(whole, goal, list, edits)
+			}
 			if outage != nil {
 				return fmt.Errorf("timed out after %s: %w", w.elapsed(), outage)
 			}
@@ -129,15 +137,19 @@ func (w waiter) until(ctx context.Context, goal Goal, list []models.Record, edit
 	}
 }
 
+func wasHeld(t Target) bool {
+	return !t.Gone && t.Record.GetDeleted() && models.RegisterOf(t.Record).Held.Since != 0
+}
+
 // elapsed is the timeout, or the time so far if it was the context that ended the wait.
-func (w waiter) elapsed() time.Duration {
+func (w *waiter) elapsed() time.Duration {
 	if since := time.Since(w.start); w.Timeout == 0 || since < w.Timeout {
 		return since.Round(time.Millisecond)
 	}
 	return w.Timeout
 }
 
-func (w waiter) report(ctx context.Context, goal Goal, targets []Target, long bool) {
+func (w *waiter) report(ctx context.Context, goal Goal, targets []Target, long bool) {
 	if w.Report == nil {
 		return
 	}

@@ -18,8 +18,6 @@ const (
 	// cluster's within massWindow.
 	massSize   = 25
 	massWindow = time.Minute
-	// defaultHold is how long it is held where no option says.
-	defaultHold = 10 * time.Minute
 
 	// A client may delete its records one call at a time, and the first must not go before the count is known. So a
 	// deletion waits until no other has come for a while, though never longer than longestSettling.
@@ -89,14 +87,21 @@ type deletions struct {
 // noteDeletion takes in a change to a record, whose node is nil if it is gone.
 func (s *Scheduler) noteDeletion(change mirror.Change, n *node) {
 	all := &s.deletions
+	known := all.open[change.Key]
+	if known != nil && known.node == n && !n.record.GetDeleted() {
+		n.spared = known.intact
+	}
 	if n == nil || !models.Owing(n.record) || !counts(n.record) {
 		delete(all.open, change.Key)
 		return
 	}
-	if known := all.open[n.key]; s.config.OnHold == nil || known != nil && known.node == n {
+	if s.config.OnHold == nil || known != nil && known.node == n {
 		return
 	}
 	register := models.RegisterOf(n.record)
+	if holder := s.services.all[models.KeyFor(models.KubernetesService, register.Service)]; holder != nil && s.services.own != nil && holder.GetId() != s.services.own.GetId() {
+		return // another cluster's deletions neither count nor delay ours
+	}
 	d := &deletion{node: n, seen: s.config.Clock.Now(), life: lifetime{n.firstBatch, all.batches}, intact: change.Old != nil && models.Enacted(change.Old)}
 	switch held := register.Held; {
 	case held.Revision == models.Revision(n.record):
@@ -171,7 +176,7 @@ func holdLength(service models.Record) time.Duration {
 	case options.DeleteHoldSeconds != nil:
 		return time.Duration(*options.DeleteHoldSeconds) * time.Second
 	}
-	return defaultHold
+	return models.DefaultHold
 }
 
 // brake stops a pass, and reports so, while the deletion of the given record is held or may yet come to be.
@@ -204,14 +209,16 @@ func (s *Scheduler) judgeDeletion(p *Pass, key models.Key, now time.Time, atomic
 	if d == nil || length == 0 {
 		return proceed, false, false
 	}
-	s.weigh()
+	settled := s.settledAt(d, atomic)
 	if d.heldSince.IsZero() && service.GetDeleted() {
 		d.heldSince = now
+	} else if d.heldSince.IsZero() && !now.Before(settled) {
+		s.weigh()
 	}
 	if key != p.node.key {
 		s.waitFor(key, p.node.key)
 	}
-	settled, end := s.settledAt(d, atomic), d.heldSince.Add(length)
+	end := d.heldSince.Add(length)
 	switch {
 	case d.heldSince.IsZero() && now.Before(settled):
 		s.queue.AddAfter(p.node.key, settled.Sub(now))

@@ -45,14 +45,15 @@ func TestAHoldEndsTenMinutesAfterItBeganWhateverRestarts(t *testing.T) {
 	set := settings{onHold: func(message string) { holds <- message }}
 	d := w.startWith(set)
 	w.awaitOK(all...)
-	doomed, began := all[1:], w.clock.Now()
+	doomed := all[1:]
 	for _, r := range doomed {
 		w.Delete(r)
 	}
-	w.await("the deletions are seen", func() bool { return d.heldDeletions() == len(doomed) })
+	w.await("the deletions are seen", func() bool { return d.mirror.Get(models.KeyOf(doomed[len(doomed)-1])).GetDeleted() })
 	w.awaitInTime("the hold is stored", func() bool {
 		return !slices.ContainsFunc(doomed, func(r models.Record) bool { return models.RegisterOf(w.Stored(r)).Held.Since == 0 })
 	})
+	began := time.Unix(models.RegisterOf(w.Stored(doomed[0])).Held.Since, 0)
 	require.Contains(t, <-holds, "a mass delete of 26 records until "+began.Add(10*time.Minute).UTC().Format(time.RFC3339))
 	require.Empty(t, holds)
 
@@ -62,7 +63,7 @@ func TestAHoldEndsTenMinutesAfterItBeganWhateverRestarts(t *testing.T) {
 	w.await("the hold is taken up", func() bool { return d.heldDeletions() == len(doomed) })
 	require.Empty(t, w.done("delete"))
 
-	w.clock.Step(2 * time.Second)
+	w.clock.Step(3 * time.Second)
 	d.WakeAll() // a pass may have set its timer just after the step
 	w.awaitGone(doomed...)
 	require.Zero(t, d.heldDeletions())
@@ -75,13 +76,14 @@ func TestAHeldPartChangesNothingThatIsBuiltFromIt(t *testing.T) {
 	for i := range 26 {
 		ports = append(ports, w.port(service, i+1))
 	}
-	w.startWith(settings{onHold: func(string) {}})
+	d := w.startWith(settings{onHold: func(string) {}})
 	w.awaitOK(ports...)
 	w.awaitOK(service)
 	before := w.firsts("sync web")
 	for _, port := range ports {
 		w.Delete(port)
 	}
+	w.await("the deletions are seen", func() bool { return d.mirror.Get(models.KeyOf(ports[len(ports)-1])).GetDeleted() })
 	w.awaitInTime("the service waits", func() bool { return models.StateOf(w.Stored(service)) == models.StateWaiting })
 	require.Contains(t, w.Stored(service).GetBackendStatus(), "whose deletion is held")
 	require.Equal(t, before, w.firsts("sync web"))

@@ -84,6 +84,8 @@ type node struct {
 	suspectedAt               time.Time
 	// applied is the last version that was applied in full.
 	applied version
+	// spared says that the record was undeleted before its deletion had begun.
+	spared bool
 	// planning is held while the plan is made.
 	planning sync.Mutex
 

@@ -16,7 +16,11 @@ type version struct {
 // sync applies a record's plan.
 func (s *Scheduler) sync(ctx context.Context, p *Pass, work Work) Result {
 	record := p.Record
-	if p.Register.Held.Intact && p.plan.Digest == p.Register.Digest {
+	s.mu.Lock()
+	spared := p.node.spared || p.Register.Held.Intact
+	p.node.spared = false
+	s.mu.Unlock()
+	if spared && p.plan.Digest == p.Register.Digest {
 		// An undelete is no edit, so it overrules nothing that the option drift spares.
 		p.Record = enactedAt(record, models.Revision(record))
 	}

@@ -103,5 +103,9 @@ func (a *app) await(ctx context.Context, goal ops.Goal, list []models.Record, ti
 
 // waiting has a wait show its progress on standard error.
 func (a *app) waiting(timeout time.Duration) ops.WaitOptions {
-	return ops.WaitOptions{Timeout: timeout, Report: render.NewProgress(a.err).Report}
+	options := ops.WaitOptions{Timeout: timeout, Report: render.NewProgress(a.err).Report}
+	if timeout == defaultTimeout {
+		options.Overtime = models.DefaultHold // so that a script which knows nothing of holds still finishes
+	}
+	return options
 }
