@@ -39,7 +39,7 @@ type Register struct {
 	RemarksOf float64  `json:"saidOf,omitempty"`
 	// Results is the digest of the results that xoscore keeps beside the record.
 	Results string `json:"results,omitempty"`
-	// Namespace is the default that a resource record was first applied with, which its objects keep.
+	// Namespace is the default that a resource record or a TrustDomain was first applied with, which its objects keep.
 	Namespace string `json:"ns,omitempty"`
 	// Held is set from when the record's deletion is held until it is reaped or applied again.
 	Held Hold `json:"held,omitzero"`

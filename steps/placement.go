@@ -34,7 +34,7 @@ type placement struct {
 	objects []applier.Ref
 }
 
-// place gives a resource record the default namespace that it remembers, unless its own option names one.
+// place gives a record the default namespace that it remembers, unless its own option names one.
 func (p *planner) place(defaults models.Options) {
 	own, _ := models.OptionsOf(p.record, models.Options{}) // readOptions reports the error
 	present := p.namespace

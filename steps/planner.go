@@ -78,7 +78,7 @@ type planner struct {
 	record models.Record
 	// namespace is that of the objects which name none.
 	namespace string
-	// placement is nil for a record that has a trust domain.
+	// placement is nil for a record that is in a trust domain.
 	placement *placement
 
 	plan scheduler.Plan
@@ -92,7 +92,8 @@ func (p *planner) readOptions(defaults models.Options) (err error) {
 		p.work.options = defaults // for its deletion, which no edit can help any more
 	}
 	p.namespace = cmp.Or(p.work.options.Namespace, p.work.config.Namespace)
-	if models.Of(p.record) == models.KubernetesResourceInstance {
+	// The other models are in their trust domain. A Namespace is in none, but the default is part of its hash.
+	if m := models.Of(p.record); m == models.KubernetesResourceInstance || m == models.TrustDomain {
 		p.place(defaults)
 	}
 	return err
