@@ -49,6 +49,11 @@ type Options struct {
 	HealthRules HealthRules `json:"health_rules,omitempty"`
 	// Ignore names the fields that are left to others. A record's entries add to its cluster's.
 	Ignore []Ignore `json:"ignore,omitempty"`
+	// SkipHooks runs none of a chart's hooks, apart from its tests.
+	SkipHooks bool `json:"skip_hooks,omitempty"`
+	// RollbackID, when it changes, makes the edit a rollback for hooks. TestID, when it changes, runs the tests.
+	RollbackID string `json:"rollback_id,omitempty"`
+	TestID     string `json:"test_id,omitempty"`
 	// Restart asks for workloads to roll their pods.
 	Restart *Restart `json:"restart,omitempty"`
 	// Heal asks for pods to be replaced.
@@ -94,13 +99,14 @@ func CheckClusterOptions(r Record) error {
 	return err
 }
 
-// OptionsOf reads the record's options over the given defaults, of which DependsOn, Heal, Restart and DeleteHoldSeconds are not inherited.
+// OptionsOf reads the record's options over the given defaults, of which DependsOn, DeleteHoldSeconds and the requests are not inherited.
 //
 // Other XOS services keep their own data in the same field, so text that does not open with a brace and keys that are
 // not ours are passed over. Broken JSON, and a key that is nearly one of ours, are errors.
 func OptionsOf(r Record, defaults Options) (Options, error) {
 	options := defaults
 	options.DependsOn, options.Heal, options.Restart, options.DeleteHoldSeconds = nil, nil, nil, nil
+	options.RollbackID, options.TestID = "", ""
 	if options.GracePeriodSeconds != nil {
 		options.GracePeriodSeconds = new(*options.GracePeriodSeconds) // decoding writes through the pointer
 	}

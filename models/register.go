@@ -34,6 +34,10 @@ type Register struct {
 	Healed  string `json:"healed,omitempty"`
 	// Restarted is the last restart request that was carried out.
 	Restarted string `json:"restarted,omitempty"`
+	// Hooks is how far the hooks of the latest operation have got.
+	Hooks HookRun `json:"hooks,omitzero"`
+	// OwnWaves says that Argo CD's waves do not count, since the record was applied before xosync knew them.
+	OwnWaves bool `json:"ownWaves,omitempty"`
 	// Remarks are the releases and the API server's warnings of the edit RemarksOf.
 	Remarks   []Remark `json:"said,omitempty"`
 	RemarksOf float64  `json:"saidOf,omitempty"`
@@ -50,6 +54,20 @@ type Register struct {
 
 	// LastSuccess is when an edit last turned out OK, in whole seconds. It is stored where the Python synchronizer stores it.
 	LastSuccess float64 `json:"-"`
+}
+
+// HookRun is the applier's note on the hooks of one operation.
+type HookRun struct {
+	Definition string `json:"of,omitempty"`
+	Edit       string `json:"edit,omitempty"`
+	// Operation is install, upgrade, rollback, delete or test, and Phase is pre, post, or empty once it is over.
+	Operation string `json:"op,omitempty"`
+	Phase     string `json:"at,omitempty"`
+	// Step counts the hooks of the phase that have succeeded. Failure, if set, is why the next one has failed.
+	Step     int    `json:"n,omitempty"`
+	Failure  string `json:"why,omitempty"`
+	Rollback string `json:"back,omitempty"`
+	Test     string `json:"test,omitempty"`
 }
 
 // Remark is something that happened to one object and has left no trace in the cluster.

@@ -44,7 +44,7 @@ func newLedger(pass *scheduler.Pass) *ledger {
 func notesOf(g models.Register) applier.Notes {
 	notes := applier.Notes{
 		Kinds: g.Kinds, Namespaces: g.Spaces, Once: maps.Clone(g.Once), Healing: g.Healing, Healed: g.Healed,
-		Restarted: g.Restarted, RemarksOf: g.RemarksOf,
+		Restarted: g.Restarted, RemarksOf: g.RemarksOf, Hooks: applier.HookRun(g.Hooks), OwnWaves: g.OwnWaves,
 	}
 	for _, remark := range g.Remarks {
 		notes.Remarks = append(notes.Remarks, applier.Remark(remark))
@@ -56,6 +56,7 @@ func (l *ledger) copyNotes() {
 	g := &l.pass.Register
 	g.Kinds, g.Once, g.Healing, g.Healed = l.notes.Kinds, l.notes.Once, l.notes.Healing, l.notes.Healed
 	g.Spaces, g.Restarted, g.Remarks, g.RemarksOf = l.notes.Namespaces, l.notes.Restarted, nil, l.notes.RemarksOf
+	g.Hooks, g.OwnWaves = models.HookRun(l.notes.Hooks), l.notes.OwnWaves
 	for _, remark := range l.notes.Remarks {
 		g.Remarks = append(g.Remarks, models.Remark(remark))
 	}

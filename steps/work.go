@@ -13,7 +13,7 @@ import (
 )
 
 // notesRoom is what backend_register's 1,024 characters leave for the applier's notes, the account and the namespace.
-const notesRoom = 670
+const notesRoom = 655
 
 // objectWork hands a record's objects to the applier, and turns its report into a verdict.
 type objectWork struct {
@@ -84,6 +84,7 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 		Policy: applier.Policy{
 			Drift: driftModes[options.Drift], Adopt: options.Adopt, Takeover: register.Takeover, Recreate: options.Recreate,
 			DeleteClaims: options.DeleteClaims, GracePeriod: options.GracePeriodSeconds, Health: w.health,
+			RollbackID: options.RollbackID, TestID: options.TestID, SkipHooks: options.SkipHooks,
 		},
 	}
 	if register.Account != "" {

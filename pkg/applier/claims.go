@@ -24,7 +24,7 @@ import (
 // to them, even after a crash, when the sets no longer say which they are. It reports whether that succeeded.
 func (r *run) markClaims(ctx context.Context, stale []*object.Live) bool {
 	for _, l := range stale {
-		if l.Ref.GroupKind != object.StatefulSetKind || l.Keep || l.Revision > r.Revision || r.claimant(l.Ref) != "" {
+		if l.Ref.GroupKind != object.StatefulSetKind || l.Keep != "" || l.Revision > r.Revision || r.claimant(l.Ref) != "" {
 			continue
 		}
 		if err := r.markClaimsOf(ctx, l); err != nil && !apierrors.IsNotFound(err) {

@@ -109,8 +109,8 @@ func (r *run) shrinkNotes() {
 			}
 		}
 	}
-	for _, t := range r.targets {
-		if before.kinds.has(t.ref.GroupKind) && (r.mayHold(t) || before.spaces == nil) {
+	for _, t := range slices.Concat(r.targets, r.hooks) {
+		if !r.owner.Leaving && before.kinds.has(t.ref.GroupKind) && (r.mayHold(t) || before.spaces == nil) {
 			r.note(t.ref)
 		}
 	}

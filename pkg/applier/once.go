@@ -34,6 +34,9 @@ func (r *run) onceRoom() (room int) {
 			room += 2 * (onceKeySize + 1)
 		}
 	}
+	if len(r.hooks) > 0 {
+		room += hookRoom
+	}
 	if r.Policy.RestartID != "" {
 		room += len(`"restarted":"",`) + len(r.Policy.RestartID)
 	}
@@ -144,15 +147,17 @@ func answerOf(kind string, reply *unstructured.Unstructured) string {
 }
 
 // clipAnswer keeps an answer within its room, which JSON's escapes would exceed.
-func clipAnswer(answer string) string {
+func clipAnswer(answer string) string { return clip(answer, maxAnswer) }
+
+func clip(answer string, room int) string {
 	answer = strings.Map(func(c rune) rune {
 		if c < ' ' || c > '~' || strings.ContainsRune(`"\<>&`, c) {
 			return '?'
 		}
 		return c
 	}, answer)
-	if len(answer) > maxAnswer {
-		return answer[:maxAnswer-3] + "..."
+	if len(answer) > room {
+		return answer[:room-3] + "..."
 	}
 	return answer
 }

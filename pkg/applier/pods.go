@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,7 +17,6 @@ import (
 type ownedPod struct {
 	*object.Live
 	annotations map[string]string
-	ended       bool
 }
 
 // intermediaries are the kinds through which a workload controls its pods.
@@ -54,8 +52,7 @@ func (r *run) podsOf(ctx context.Context, objects []*object.Live) (pods []ownedP
 		}
 		err = watch.Whole(r.cluster, watch.PodKind, namespace).Visit(ctx, metav1.ListOptions{}, func(item metav1.Object) error {
 			if belongs(item) {
-				phase, _, _ := unstructured.NestedString(item.(*unstructured.Unstructured).Object, "status", "phase")
-				pods = append(pods, ownedPod{watch.Summarize(watch.PodKind, item), item.GetAnnotations(), phase == "Succeeded" || phase == "Failed"})
+				pods = append(pods, ownedPod{watch.Summarize(watch.PodKind, item), item.GetAnnotations()})
 			}
 			return nil
 		})

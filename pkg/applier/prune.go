@@ -27,9 +27,19 @@ func (r *run) wantedRefs() map[Ref]bool {
 // unwanted returns the owner's objects that the request lacks, sorted.
 func (r *run) unwanted() []*object.Live {
 	wanted := r.wantedRefs()
-	stale := slices.DeleteFunc(r.cache.Members(r.Owner), func(l *object.Live) bool { return wanted[l.Ref] })
+	stale := slices.DeleteFunc(r.cache.Members(r.Owner), func(l *object.Live) bool { return wanted[l.Ref] || r.servesHooks(l) })
 	slices.SortFunc(stale, func(a, b *object.Live) int { return object.Compare(a.Ref, b.Ref) })
 	return stale
+}
+
+// servesHooks reports whether an object stays for the hooks' sake although the definition lacks it. What a hook has made
+// lasts as long as its owner, since a chart may render it for the install alone, and the hooks of a deletion need
+// their namespace.
+func (r *run) servesHooks(l *object.Live) bool {
+	if r.owner.Leaving {
+		return r.Notes.Hooks.Phase != decide.Done && (l.Hook || beforeHooks(l.Ref, l.Wave))
+	}
+	return l.Hook && l.Run != "" && l.Ref.GroupKind != object.JobKind && l.Ref.GroupKind != object.PodKind
 }
 
 // prune removes the unwanted objects, stage by stage, each when the one before is gone.
@@ -59,7 +69,7 @@ func (r *run) prune(ctx context.Context) {
 		return
 	}
 	users := r.usersOnce(ctx)
-	for _, objects := range slices.Backward(object.InStages(r.unwanted(), (*object.Live).Stage)) {
+	for _, objects := range slices.Backward(object.InStages(r.unwanted(), r.stageOf)) {
 		removals := make([]*removal, len(objects))
 		for i, l := range objects {
 			removals[i] = &removal{Live: l}
@@ -145,7 +155,7 @@ func (r *run) actOnUnwanted(ctx context.Context, kind *cluster.Kind, l *object.L
 	}
 	switch {
 	case action.Verb == Release:
-		if err := r.release(ctx, kind, l); err != nil {
+		if err := r.release(ctx, kind, l, action.Annotations); err != nil {
 			return found, err
 		}
 		r.inform(l, "Released", action.Message)
@@ -210,7 +220,7 @@ func (r *run) usersOnce(ctx context.Context) usersFunc {
 		users := map[Ref]string{}
 		for _, pod := range pods {
 			for _, ref := range object.Uses(pod.Ref.Namespace, pod.Tree()) {
-				if !stillUsed[ref] && !pod.Deleting && !pod.ended && users[ref] == "" {
+				if !stillUsed[ref] && !pod.Deleting && !pod.Ended && users[ref] == "" {
 					users[ref] = pod.Ref.String()
 				}
 			}

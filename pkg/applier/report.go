@@ -133,6 +133,10 @@ func (f finding) severity() int {
 	return slices.Index([]readiness.State{readiness.Ready, readiness.Unknown, readiness.Waiting, readiness.Failed}, f.state)
 }
 
+func (r *Report) holdsUp() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return finding{state: result.State}.holdsUp() })
+}
+
 // add completes a result that says what it is about.
 func (r *Report) add(result Result, f finding) {
 	result.Action, result.State, result.Reason, result.Message, result.Pods = f.action, f.state, f.reason, f.text, f.pods

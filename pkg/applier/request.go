@@ -61,6 +61,10 @@ type Policy struct {
 	// RestartID, if it is not Notes.Restarted, has the pods of RestartWorkloads rolled, or of all workloads if there are none.
 	RestartID        string
 	RestartWorkloads []string
+	// RollbackID, if it is new, makes the edit a rollback for hooks. TestID, if it is new, runs the test hooks.
+	RollbackID, TestID string
+	// SkipHooks runs no other hook.
+	SkipHooks bool
 	// Ignored are the fields that are set when an object is created, and then left to others.
 	Ignored []IgnoredFields
 	// Health are the owner's own rules for judging objects. With nil, the built-in ones count alone.
@@ -83,6 +87,9 @@ type Notes struct {
 	Once            map[string]string
 	Healing, Healed string
 	Restarted       string
+	Hooks           HookRun
+	// OwnWaves says that Argo CD's waves do not count, because an earlier release has applied the objects without them.
+	OwnWaves bool
 	// Remarks are what happened in the edit RemarksOf and has left no trace in the cluster.
 	Remarks   []Remark
 	RemarksOf float64

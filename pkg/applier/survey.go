@@ -81,7 +81,7 @@ func (r *run) classify(ctx context.Context, kind *cluster.Kind, item metav1.Obje
 	l := watch.Summarize(kind, item)
 	holder := r.holder(l)
 	switch {
-	case holder.Name != "" && (l.Deleting || !holder.Wants && !l.Keep && r.claimant(l.Ref) == ""):
+	case holder.Name != "" && (l.Deleting || !holder.Wants && l.Keep == "" && r.claimant(l.Ref) == ""):
 		if r.preview != nil {
 			return decide.Tenant{}, nil // it will be gone by then
 		}

@@ -2,8 +2,6 @@ package applier
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -20,10 +18,11 @@ import (
 type run struct {
 	*Applier
 	Request
-	owner   decide.Owner
-	began   time.Time
-	targets []*target
-	outcome Report
+	owner decide.Owner
+	began time.Time
+	// targets are the ordinary objects, and hooks those that are created for an event.
+	targets, hooks []*target
+	outcome        Report
 	// preview is nil in a Sync. In a Plan it takes the actions instead of the cluster.
 	preview *preview
 	// reread says that the cache is not trusted.
@@ -73,8 +72,12 @@ func (a *Applier) newRun(request Request) *run {
 		Mark: request.Owner, Revision: request.Revision, Edited: request.Edited, Leaving: len(request.Objects) == 0,
 		Drift: decide.Drift(policy.Drift), Adopt: policy.Adopt, Takeover: policy.Takeover, Recreate: policy.Recreate,
 	}}
-	for _, o := range request.Objects {
-		r.targets = append(r.targets, &target{Object: o, ref: o.wanted.Ref(true)})
+	for _, o := range slices.Concat(request.Objects, request.Former) {
+		if t := (&target{Object: o, ref: o.wanted.Ref(true)}); o.wanted.Hook != nil && o.stored() {
+			r.hooks = append(r.hooks, t)
+		} else if !r.owner.Leaving {
+			r.targets = append(r.targets, t)
+		}
 	}
 	return r
 }
@@ -93,17 +96,49 @@ func (r *run) sync(ctx context.Context) error {
 		return err
 	}
 	r.watchInventory(ctx)
-	r.reread = r.changesNothing()
-	restarted := r.restart(ctx)
-	r.heal(ctx, r.applyStages)
-	r.outcome.Applied = r.outcome.Applied && restarted
-	r.prune(ctx)
+	r.chooseWaves(ctx)
+	if err := r.planHooks(ctx); err != nil {
+		r.reportOn("hooks", r.failed(ctx, nil, err))
+		return context.Cause(ctx)
+	}
+	if r.owner.Leaving {
+		r.removeAll(ctx)
+	} else {
+		r.applyAll(ctx)
+	}
 	if r.saveNotes(ctx); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	r.shrinkNotes()
 	r.reportRemarks()
 	return nil
+}
+
+// applyAll takes an edit as far as it can go: the hooks before it, its objects, the prune, and the hooks after it.
+func (r *run) applyAll(ctx context.Context) {
+	r.reread = r.changesNothing()
+	restarted := r.restart(ctx)
+	r.heal(ctx, r.applyStages)
+	if r.Notes.Hooks.Phase != decide.Before {
+		r.prune(ctx)
+	}
+	if r.outcome.Applied && !r.outcome.holdsUp() {
+		r.runHooks(ctx, decide.After)
+	}
+	r.tidyHooks(ctx)
+	r.outcome.Applied = r.outcome.Applied && restarted && r.Notes.Hooks.Phase == decide.Done
+}
+
+// removeAll does the same for a deletion. What its hooks need, or have left, goes last.
+func (r *run) removeAll(ctx context.Context) {
+	if r.runHooks(ctx, decide.Before) {
+		r.prune(ctx)
+		if r.Notes.Hooks.Phase == decide.After && !r.outcome.holdsUp() && r.runHooks(ctx, decide.After) {
+			r.prune(ctx)
+		}
+	}
+	r.tidyHooks(ctx)
+	r.outcome.Applied = true
 }
 
 // identify gives each target its kind and identity, as far as the cluster or a CustomResourceDefinition beside it tells
@@ -114,14 +149,14 @@ func (r *run) identify(ctx context.Context) (twice *target) {
 		return nil // resolve reports it for each object
 	}
 	seen := make(map[Ref]bool, len(r.targets))
-	for _, t := range r.targets {
+	for _, t := range slices.Concat(r.targets, r.hooks) {
 		if t.kind, _ = catalog.Find(t.wanted.GVK); t.kind != nil {
 			t.ref = t.wanted.Ref(t.kind.Namespaced)
 		} else if definition := r.definitionOf(t.wanted.GVK); definition != nil {
 			scope, _, _ := unstructured.NestedString(definition.wanted.Content().Object, "spec", "scope")
 			t.ref = t.wanted.Ref(scope != "Cluster")
 		}
-		if seen[t.ref] && t.stored() {
+		if seen[t.ref] && t.stored() && t.wanted.Hook == nil {
 			return t
 		}
 		seen[t.ref] = true
@@ -144,7 +179,7 @@ func (r *run) definitionOf(gvk schema.GroupVersionKind) *target {
 func (r *run) changesNothing() bool {
 	return r.Edited && !r.Again && r.preview == nil && !slices.ContainsFunc(r.targets, func(t *target) bool {
 		l, _ := r.cache.Get(t.ref)
-		return t.stored() && !object.Shared(t.ref.GroupKind) && (l == nil || l.Hash != t.wanted.Hash)
+		return t.stored() && !t.wanted.Shared() && (l == nil || l.Hash != t.wanted.Hash)
 	})
 }
 
@@ -169,97 +204,4 @@ func (r *run) watchKind(ctx context.Context, kind schema.GroupKind) error {
 		return err
 	}
 	return r.cache.Watch(ctx, served)
-}
-
-// applyStages works through the wanted objects in order. Only an edit waits between waves: drift is repaired wherever it is.
-func (r *run) applyStages(ctx context.Context) {
-	stages := object.InStages(r.targets, func(t *target) object.Stage { return t.wanted.Stage })
-	ready, held := true, false
-	for i, targets := range stages {
-		wave := targets[0].wanted.Stage.Wave
-		held = held || i > 0 && wave != stages[i-1][0].wanted.Stage.Wave && r.Edited && !ready && r.preview == nil
-		if held {
-			for _, t := range targets {
-				t.finding = waits(AwaitsWave, fmt.Sprintf("wave %d: waiting for the waves before it to be ready", wave))
-			}
-		} else {
-			r.applyStage(ctx, targets)
-		}
-		for _, t := range targets {
-			ready = ready && !t.finding.holdsUp()
-			r.outcome.add(Result{Ref: t.ref, APIVersion: t.apiVersion()}, t.finding)
-		}
-	}
-	r.outcome.Applied = !slices.ContainsFunc(r.targets, func(t *target) bool { return !t.applied })
-	if i := slices.IndexFunc(r.targets, func(t *target) bool { return t.kind != nil && t.stored() }); i >= 0 && r.targets[i].applied {
-		r.outcome.Handle = r.targets[i].kind.Path(r.targets[i].ref.Namespace, r.targets[i].ref.Name)
-	}
-}
-
-func (r *run) applyStage(ctx context.Context, targets []*target) {
-	writable := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !r.resolve(ctx, t) })
-	each(r.Applier, writable, func(t *target) {
-		switch {
-		case ctx.Err() != nil:
-		case object.OneShot(t.ref.GroupKind):
-			r.postOnce(ctx, t)
-		default:
-			r.converge(ctx, t)
-		}
-	})
-	r.saveNotes(ctx)
-}
-
-// resolve makes sure of a target's kind, and reports whether it can be worked on.
-func (r *run) resolve(ctx context.Context, t *target) bool {
-	if object.Inert(t.ref.GroupKind) {
-		t.applied, t.finding = true, remarked(Skipped, "skipped, since this kind cannot be written")
-		return false
-	}
-	var err error
-	if t.kind, err = r.find(ctx, t.wanted.GVK); err == nil {
-		t.ref = t.wanted.Ref(t.kind.Namespaced)
-		err = r.admit(ctx, t)
-	}
-	if err == nil {
-		return true
-	}
-	_, t.unreachable = errors.AsType[*cluster.UnavailableError](err)
-	t.finding = r.failed(ctx, t, err)
-	if errors.Is(err, cluster.ErrNotServed) {
-		if definition := r.definitionOf(t.wanted.GVK); definition != nil && definition.applied {
-			t.finding = waits(Delayed, "waiting for its CustomResourceDefinition to be established").retrying(time.Second)
-		}
-		r.preview.assumeKind(t)
-	}
-	return false
-}
-
-func (r *run) admit(ctx context.Context, t *target) error {
-	switch {
-	case !r.inReach(t.ref):
-		return fmt.Errorf("xosync is limited to the namespaces %v", r.config.Namespaces)
-	case !t.stored() || r.merelyUses(t.ref.GroupKind):
-		return nil
-	case !t.kind.Can("patch") || !t.kind.Can("list"):
-		return errors.New("this kind cannot be applied")
-	}
-	if err := r.watchKind(ctx, t.ref.GroupKind); err != nil {
-		return err
-	}
-	return r.enter(ctx, t.ref)
-}
-
-// inReach reports whether the object lies in a namespace that we look after, or in none.
-func (r *run) inReach(ref Ref) bool {
-	namespace := ref.Namespace
-	if ref.GroupKind == object.NamespaceKind {
-		namespace = ref.Name
-	}
-	return len(r.config.Namespaces) == 0 || namespace == "" || slices.Contains(r.config.Namespaces, namespace)
-}
-
-// merelyUses reports whether the kind is one that we may not watch, so never own.
-func (r *run) merelyUses(kind schema.GroupKind) bool {
-	return kind == object.NamespaceKind && len(r.config.Namespaces) > 0
 }

@@ -114,9 +114,9 @@ func (r *run) mark(ctx context.Context, kind *cluster.Kind, l *object.Live, more
 	return r.patchMetadata(ctx, kind, l, metadataPatch{Labels: set(labels), Annotations: set(annotations)})
 }
 
-// release takes the marks off exactly the version l, which is then no one's.
-func (r *run) release(ctx context.Context, kind *cluster.Kind, l *object.Live) error {
-	patch := metadataPatch{Labels: map[string]*string{RecordLabel: nil}, Annotations: map[string]*string{}}
+// release takes the marks off exactly the version l, which is then no one's, and gives it the annotations.
+func (r *run) release(ctx context.Context, kind *cluster.Kind, l *object.Live, annotations map[string]string) error {
+	patch := metadataPatch{Labels: map[string]*string{RecordLabel: nil}, Annotations: set(annotations)}
 	for _, key := range object.MarkAnnotations {
 		patch.Annotations[key] = nil
 	}

@@ -182,6 +182,9 @@ func (p *parser) addObject(n *yaml.Node, implied typeMeta) {
 
 	gvk := doc.Object.GroupVersionKind()
 	id := identity{gvk.Group, gvk.Kind, doc.Object.GetNamespace(), doc.Object.GetName()}
+	if events := doc.Object.GetAnnotations()["helm.sh/hook"]; events != "" {
+		id.kind += " for " + events // a chart may have a hook and an ordinary object of one name
+	}
 	if first, twice := p.seen[id]; twice {
 		p.errs.Addf(doc.Line, "%s is listed twice (first in %s)", describe(doc.Object), first.Place())
 	} else if id.kind != "" && id.name != "" && !IsReview(gvk.GroupKind()) {

@@ -77,6 +77,8 @@ type DeleteOptions struct {
 	GracePeriod *int64
 	// Claims deletes a StatefulSet's volume claims with it.
 	Claims bool
+	// SkipHooks runs none of a chart's delete hooks. It also frees a deletion that waits for one.
+	SkipHooks bool
 	// Confirmed says that a person has agreed to the preview, so that xosync does not hold it as a mass delete.
 	Confirmed bool
 }
@@ -98,7 +100,7 @@ func (p Preview) Delete(options DeleteOptions) Operation {
 // edits store the options in the records, which is where xosync finds them when it removes the objects.
 func (options DeleteOptions) edits(g *records.Graph, doomed []models.Record) (plan Plan, err error) {
 	for _, r := range doomed {
-		if options.GracePeriod == nil && !options.Claims || !models.Leaf(r).Is(models.ServiceInstance) {
+		if options.GracePeriod == nil && !options.Claims && !options.SkipHooks || !models.Leaf(r).Is(models.ServiceInstance) {
 			continue
 		}
 		if r = g.Get(models.Leaf(r), r.GetId()); r == nil {
@@ -106,6 +108,7 @@ func (options DeleteOptions) edits(g *records.Graph, doomed []models.Record) (pl
 		}
 		after := models.Clone(r)
 		err := models.EditOptions(after, func(o *models.Options) {
+			o.SkipHooks = o.SkipHooks || options.SkipHooks
 			if o.DeleteClaims = o.DeleteClaims || options.Claims; options.GracePeriod != nil {
 				o.GracePeriodSeconds = options.GracePeriod
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
@@ -102,18 +103,26 @@ func restore(r models.Record, edit Revision) Change {
 		}
 		models.Set(after, f.Name, old)
 	}
-	keepHeal(r, after)
+	keepRequests(r, after)
+	if definition := models.Get(after, "resource_definition"); definition != models.Get(r, "resource_definition") && strings.Contains(definition.Text(), "helm.sh/hook") {
+		// Without readable options xosync applies nothing, so runs no hook.
+		_ = models.EditOptions(after, func(o *models.Options) { o.RollbackID = fmt.Sprint(models.Time(r.GetUpdated()).UnixMicro()) })
+	}
 	change := Edit(r, after)
 	change.Note = fmt.Sprint("revision ", edit.Number)
 	return change
 }
 
-// keepHeal gives after the present heal request, since an earlier one would replace the pods again.
-func keepHeal(present, after models.Record) {
+// keepRequests gives after the present requests, since earlier ones would be carried out again.
+func keepRequests(present, after models.Record) {
 	now, err := models.OptionsOf(present, models.Options{})
 	then, _ := models.OptionsOf(after, models.Options{})
-	if err == nil && !reflect.DeepEqual(now.Heal, then.Heal) {
+	keep := func(o *models.Options) {
+		o.Heal, o.Restart, o.TestID, o.RollbackID = now.Heal, now.Restart, now.TestID, now.RollbackID
+	}
+	kept := then
+	if keep(&kept); err == nil && !reflect.DeepEqual(kept, then) {
 		// Options that cannot be read are restored as they were: xosync will not act on them.
-		_ = models.EditOptions(after, func(o *models.Options) { o.Heal = now.Heal })
+		_ = models.EditOptions(after, keep)
 	}
 }

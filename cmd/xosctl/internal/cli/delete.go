@@ -21,12 +21,13 @@ import (
 func init() { register(groupEdit, deleteCommand) }
 
 type deleteFlags struct {
-	files  fileFlags
-	scope  records.Scope
-	write  writeFlags
-	yes    bool
-	grace  int64
-	claims bool
+	files   fileFlags
+	scope   records.Scope
+	write   writeFlags
+	yes     bool
+	grace   int64
+	claims  bool
+	noHooks bool
 }
 
 func deleteCommand(a *app) *cobra.Command {
@@ -65,6 +66,7 @@ unless you have answered yes or given --yes.`,
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask, and confirm a mass delete, which xosync would otherwise hold")
 	cmd.Flags().Int64Var(&f.grace, "grace-period", -1, "`seconds` that pods get to end; -1 leaves it to the record and the pod")
 	cmd.Flags().BoolVar(&f.claims, "delete-claims", false, "delete a StatefulSet's volume claims with it")
+	cmd.Flags().BoolVar(&f.noHooks, "no-hooks", false, "run none of a chart's delete hooks; this also frees a deletion that waits for one")
 	return cmd
 }
 
@@ -111,7 +113,7 @@ func (a *app) delete(ctx context.Context, f *deleteFlags, op ops.Operation) erro
 	if err != nil {
 		return err
 	}
-	return a.write(ctx, f.write, preview.Delete(ops.DeleteOptions{GracePeriod: gracePeriod(f.grace), Claims: f.claims, Confirmed: agreed}))
+	return a.write(ctx, f.write, preview.Delete(ops.DeleteOptions{GracePeriod: gracePeriod(f.grace), Claims: f.claims, SkipHooks: f.noHooks, Confirmed: agreed}))
 }
 
 // confirm shows the cascade, and fails unless the deletion is to go ahead. It reports whether the user has said yes.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -14,6 +15,7 @@ type optionFlags struct {
 	flags         *pflag.FlagSet
 	given         models.Options
 	grace         int64
+	ignore        []string
 	namespaceFlag string
 }
 
@@ -29,6 +31,8 @@ func (f *optionFlags) addAs(cmd *cobra.Command, namespaceFlag, shorthand string)
 	f.flags.BoolVar(&f.given.Adopt, "adopt", false, "take over existing objects that no other record holds")
 	f.flags.BoolVar(&f.given.Recreate, "recreate", false, "delete and make again an object whose immutable field changes")
 	f.flags.BoolVar(&f.given.DeleteClaims, "delete-claims", false, "delete a StatefulSet's volume claims with it")
+	f.flags.BoolVar(&f.given.SkipHooks, "no-hooks", false, "run none of a chart's hooks, until --no-hooks=false is given")
+	f.flags.StringArrayVar(&f.ignore, "ignore", nil, "leave a field to others, as `KIND[/NAME]:PATH`; may be repeated, and an empty one ends that")
 	f.flags.Int64Var(&f.grace, "grace-period", -1, "`seconds` that deleted pods get to end; -1 leaves each its own")
 	f.flags.StringVar(&f.given.ServiceAccount, "service-account", "", "write the objects as this `account`: NAME or NAMESPACE/NAME")
 	addHealthRulesFlag(f.flags, &f.given.HealthRules, "`file` of rules that say when objects are ready; an empty name removes the rules")
@@ -60,6 +64,8 @@ func (f *optionFlags) edit() func(*models.Options) {
 			"adopt":           func() { o.Adopt = f.given.Adopt },
 			"recreate":        func() { o.Recreate = f.given.Recreate },
 			"delete-claims":   func() { o.DeleteClaims = f.given.DeleteClaims },
+			"no-hooks":        func() { o.SkipHooks = f.given.SkipHooks },
+			"ignore":          func() { o.Ignore = ignored(f.ignore) },
 			"grace-period":    func() { o.GracePeriodSeconds = gracePeriod(f.grace) },
 			"service-account": func() { o.ServiceAccount = f.given.ServiceAccount },
 		} {
@@ -68,6 +74,18 @@ func (f *optionFlags) edit() func(*models.Options) {
 			}
 		}
 	}
+}
+
+// ignored reads the flag --ignore. What is wrong with an entry is found when the options are checked.
+func ignored(entries []string) (list []models.Ignore) {
+	for _, entry := range entries {
+		if entry != "" {
+			objects, path, _ := strings.Cut(entry, ":")
+			kind, name, _ := strings.Cut(objects, "/")
+			list = append(list, models.Ignore{Kind: kind, Name: name, Paths: []string{path}})
+		}
+	}
+	return list
 }
 
 func gracePeriod(seconds int64) *int64 {

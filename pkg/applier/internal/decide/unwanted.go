@@ -30,7 +30,7 @@ type Tenant struct {
 }
 
 // guards are the rules that keep an object from being deleted. The first that applies decides.
-var guards = []func(*Leftover) (Action, bool){alreadyGoing, wantedByAnother, writtenByALaterEdit, optedOut, usedByOldPods, sheltersOthers}
+var guards = []func(*Leftover) (Action, bool){alreadyGoing, wantedByAnother, writtenByALaterEdit, optedOut, claimOfAHook, usedByOldPods, sheltersOthers}
 
 // Unwanted decides about an object that the definition no longer has.
 func Unwanted(c *Leftover) Action {
@@ -62,7 +62,17 @@ func writtenByALaterEdit(c *Leftover) (Action, bool) {
 }
 
 func optedOut(c *Leftover) (Action, bool) {
-	return release("it is annotated " + object.PruneAnnotation + "=disabled"), c.Live.Keep
+	action := release("it is annotated " + c.Live.Keep)
+	if c.Live.Keep == object.KeptByHelm || c.Live.Wave == object.DefinitionsWave {
+		// The chart's next install takes it back.
+		action.Annotations = map[string]string{object.AdoptAnnotation: "true"}
+	}
+	return action, c.Live.Keep != ""
+}
+
+// claimOfAHook keeps what Helm would keep, and what holds data.
+func claimOfAHook(c *Leftover) (Action, bool) {
+	return release("a hook made it, and it holds data"), c.Live.Hook && object.HoldsData(c.Live.Ref.GroupKind)
 }
 
 // usedByOldPods keeps what a pod needs in order to run or restart until the rollout has replaced that pod.

@@ -87,8 +87,9 @@ func marksOverwritten(l *object.Live) bool { return !l.WeHold("annotations", obj
 
 // foreign decides about an object that does not bear the owner's mark.
 func foreign(c *Case) Action {
-	l, shared := c.Live, object.Shared(c.Ref.GroupKind)
-	offered := l.Offered || c.Wanted.Adopt
+	l, shared := c.Live, c.Wanted.Shared()
+	// A chart's definitions go with the release that is adopted.
+	offered := l.Offered || c.Wanted.Adopt || c.Adopt && c.Ref.GroupKind == object.DefinitionKind
 	switch {
 	case c.UseOnly, shared && c.Holder.Wants:
 		return use(c)

@@ -60,7 +60,8 @@ func Inert(kind schema.GroupKind) bool {
 // Stage is an object's place in the order of applying, which is reversed for deleting.
 type Stage struct{ Wave, rank int }
 
-func (s Stage) compare(other Stage) int {
+// Compare orders stages.
+func (s Stage) Compare(other Stage) int {
 	return cmp.Or(cmp.Compare(s.Wave, other.Wave), cmp.Compare(s.rank, other.rank))
 }
 
@@ -107,7 +108,7 @@ func rankOf(kind schema.GroupKind) int {
 // InStages sorts items by stage, keeping their order within one, and cuts them into stages.
 func InStages[T any](items []T, stageOf func(T) Stage) (stages [][]T) {
 	items = slices.Clone(items)
-	slices.SortStableFunc(items, func(a, b T) int { return stageOf(a).compare(stageOf(b)) })
+	slices.SortStableFunc(items, func(a, b T) int { return stageOf(a).Compare(stageOf(b)) })
 	for i, item := range items {
 		if i == 0 || stageOf(item) != stageOf(items[i-1]) {
 			stages = append(stages, nil)
@@ -118,4 +119,4 @@ func InStages[T any](items []T, stageOf func(T) Stage) (stages [][]T) {
 }
 
 // Before reports whether the stage is applied before the other.
-func (s Stage) Before(other Stage) bool { return s.compare(other) < 0 }
+func (s Stage) Before(other Stage) bool { return s.Compare(other) < 0 }

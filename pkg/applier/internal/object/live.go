@@ -41,6 +41,10 @@ type Facts struct {
 	Ours unique.Handle[Entry]
 	// Finalizers is a list for people.
 	Finalizers string
+	// Keep is the annotation, if any, that keeps it from being deleted.
+	Keep string
+	// Run is a hook's RunAnnotation.
+	Run string
 
 	Verdict readiness.Verdict
 	// Replicas and PodsAreCurrent are of a workload, Selects of a Service, and Dead of a pod that will never run again.
@@ -48,7 +52,9 @@ type Facts struct {
 	PodsAreCurrent, Selects, Dead bool
 
 	// Labelled says that the marks are whole, so that the watch sees the object.
-	Labelled, Deleting, Keep, Offered, Held bool
+	Labelled, Deleting, Offered, Held bool
+	// Ended says that a pod or a Job has run to its end, and BorrowedWave that the wave is Argo CD's.
+	Hook, Ended, BorrowedWave bool
 }
 
 // Entry is a set of fields in the server's FieldsV1 form, and the API version that its paths are of.
@@ -75,13 +81,14 @@ func Summarize(kind schema.GroupKind, hasStatus bool, object metav1.Object) *Liv
 		Facts: Facts{
 			UID: object.GetUID(), Owner: OwnerOf(kind, object), Hash: annotations[HashAnnotation], Shape: annotations[ShapeAnnotation],
 			Deleting: object.GetDeletionTimestamp() != nil, Finalizers: strings.Join(object.GetFinalizers(), ", "),
-			Keep: annotations[PruneAnnotation] == "disabled", Offered: annotations[AdoptAnnotation] == "true",
-			Held: annotations[HeldAnnotation] == "true",
+			Keep: optOut(object), Run: annotations[RunAnnotation], Hook: annotations[hookAnnotation] != "",
+			Offered: annotations[AdoptAnnotation] == "true",
+			Held:    annotations[HeldAnnotation] == "true",
 		},
 	}
 	// A mark that someone has garbled counts as zero, and is then written again.
 	l.Revision, _ = strconv.ParseFloat(annotations[RevisionAnnotation], 64)
-	l.Wave, _ = strconv.Atoi(annotations[WaveAnnotation])
+	l.Wave, l.BorrowedWave = waveOf(annotations)
 	l.readManagers(object.GetManagedFields())
 	label := Mark(object.GetLabels()[RecordLabel])
 	if label != "" && label != l.Owner && (l.Owner != "" || annotations[OwnerAnnotation] == "") && l.WeHold("labels", RecordLabel) {
@@ -119,13 +126,15 @@ func (l *Live) readContent(u *unstructured.Unstructured, hasStatus bool) {
 	l.Content, l.Verdict = string(text), readiness.Of(u, hasStatus)
 	switch l.Ref.GroupKind {
 	case PodKind:
-		l.Dead = readiness.DeadForGood(u)
+		phase, _, _ := unstructured.NestedString(u.Object, "status", "phase")
+		l.Dead, l.Ended = readiness.DeadForGood(u), phase == "Succeeded" || phase == "Failed"
 	case ServiceKind:
 		selector, _, _ := unstructured.NestedStringMap(u.Object, "spec", "selector")
 		serviceType, _, _ := unstructured.NestedString(u.Object, "spec", "type")
 		l.Selects = len(selector) > 0 && serviceType != "ExternalName"
 	case DeploymentKind, ReplicaSetKind, StatefulSetKind, DaemonSetKind, ControllerKind, JobKind:
 		l.Replicas, l.PodsAreCurrent = readiness.Replicas(u), readiness.PodsAreCurrent(u)
+		l.Ended = l.Ref.GroupKind == JobKind && l.Verdict.State != readiness.Waiting
 	}
 }
 

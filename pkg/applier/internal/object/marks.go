@@ -86,4 +86,4 @@ func Compare(a, b Ref) int {
 }
 
 // MarkAnnotations are the annotations that the applier itself writes with an object.
-var MarkAnnotations = []string{OwnerAnnotation, RevisionAnnotation, HashAnnotation, ShapeAnnotation, HeldAnnotation}
+var MarkAnnotations = []string{OwnerAnnotation, RevisionAnnotation, HashAnnotation, ShapeAnnotation, HeldAnnotation, RunAnnotation}

@@ -27,6 +27,11 @@ type Wanted struct {
 	Hash  string
 	Stage Stage
 
+	// Hook is nil for an ordinary object.
+	Hook *Hook
+
+	// BorrowedWave says that the wave is Argo CD's.
+	BorrowedWave                   bool
 	Adopt, Recreate, SkipReadiness bool
 	// Expires is for a Job that its TTL will remove.
 	Expires bool
@@ -97,6 +102,11 @@ func (w *Wanted) Ref(namespaced bool) Ref {
 	return Ref{w.GVK.GroupKind(), w.Namespace, w.Name}
 }
 
+// Shared reports whether the object is used as it is if it exists.
+func (w *Wanted) Shared() bool {
+	return Shared(w.GVK.GroupKind()) || w.GVK.GroupKind() == DefinitionKind && w.Stage.Wave == DefinitionsWave
+}
+
 // Content returns a fresh copy of the object.
 func (w *Wanted) Content() *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
@@ -114,7 +124,7 @@ func (w *Wanted) readAnnotations(annotations map[string]string) (err error) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch value := annotations[key]; {
 		case key == WaveAnnotation:
-			if w.Stage.Wave, err = strconv.Atoi(value); err != nil {
+			if _, err = strconv.Atoi(value); err != nil {
 				return fmt.Errorf("the annotation %s must be a whole number, not %q", key, value)
 			}
 		case switches[key] != nil && !slices.Contains(switches[key], value):
@@ -124,6 +134,8 @@ func (w *Wanted) readAnnotations(annotations map[string]string) (err error) {
 		}
 	}
 	w.Adopt, w.Recreate = annotations[AdoptAnnotation] == "true", annotations[RecreateAnnotation] == "true"
+	w.Stage.Wave, w.BorrowedWave = waveOf(annotations)
+	w.Hook = hookOf(annotations)
 	w.SkipReadiness = annotations[ReadinessAnnotation] == "ignore"
 	return nil
 }
