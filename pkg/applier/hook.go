@@ -118,7 +118,7 @@ func (r *run) tidyHooks(ctx context.Context) {
 		hooks := r.hooksOf(phase)
 		for _, t := range hooks[:r.Notes.Hooks.Finished(phase, len(hooks))] {
 			l, _ := r.cache.Get(t.ref)
-			if l == nil || t.kind == nil || l.Owner != r.Owner || l.Deleting || !l.Hook || !strings.HasSuffix(l.Run, " "+r.Notes.Hooks.Event(phase)) || r.preview != nil {
+			if l == nil || t.kind == nil || l.Owner != r.Owner || !l.Hook || !strings.HasSuffix(l.Run, " "+r.Notes.Hooks.Event(phase)) || r.preview != nil {
 				continue
 			}
 			if err := r.tidyHook(ctx, t, l); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
@@ -131,9 +131,15 @@ func (r *run) tidyHooks(ctx context.Context) {
 func (r *run) tidyHook(ctx context.Context, t *target, l *object.Live) error {
 	hook, failed := t.wanted.Hook, l.Verdict.State == readiness.Failed
 	if (failed && hook.DeleteOnFailure || !failed && hook.DeleteOnSuccess) && l.Keep == "" && !object.Container(l.Ref.GroupKind) {
+		if !r.owner.Leaving {
+			r.report(t.ref, waits(decide.Terminating, decide.Going(l)))
+		}
+		if l.Deleting {
+			return nil
+		}
 		return r.delete(ctx, t.kind, anyVersion(l))
 	}
-	if _, set, _ := unstructured.NestedInt64(l.Tree(), "spec", "ttlSecondsAfterFinished"); set || !t.wanted.Expires {
+	if _, set, _ := unstructured.NestedInt64(l.Tree(), "spec", "ttlSecondsAfterFinished"); set || !t.wanted.Expires || l.Deleting {
 		return nil
 	}
 	ttl, _, _ := unstructured.NestedInt64(t.wanted.Content().Object, "spec", "ttlSecondsAfterFinished")

@@ -156,12 +156,16 @@ func isContent(f *models.Field) bool {
 		!slices.Contains([]string{"password", "pod_ip", "need_event", "last_event_sent"}, f.Name)
 }
 
-// sameOptions takes a later request to heal for no change.
+// sameOptions takes a later request to heal, restart or test for no change.
 func sameOptions(stored, now models.Record) bool {
 	was, _ := models.OptionsOf(stored, models.Options{})
 	is, err := models.OptionsOf(now, models.Options{})
 	if is.Heal != nil {
 		was.Heal = is.Heal
 	}
+	if is.Restart != nil {
+		was.Restart = is.Restart
+	}
+	was.TestID = is.TestID
 	return err == nil && reflect.DeepEqual(was, is)
 }
