@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/xosync/xosync/proto/xospb"
 )
@@ -48,7 +49,12 @@ var messageTypes = func() map[*Model]protoreflect.MessageType {
 
 // New returns a record of the model with the given fields set and no others.
 func New(m *Model, values Values) Record {
-	r := messageTypes[m].New().Interface().(Record)
+	var r Record
+	if m.Served != nil {
+		r = &served{dynamicpb.NewMessage(m.Served.Message), m}
+	} else {
+		r = messageTypes[m].New().Interface().(Record)
+	}
 	for name, v := range values {
 		Set(r, name, v)
 	}
@@ -56,14 +62,28 @@ func New(m *Model, values Values) Record {
 }
 
 // Clone returns a copy that can be changed without touching r.
-func Clone(r Record) Record { return proto.Clone(r).(Record) }
+func Clone(r Record) Record {
+	if r, ok := r.(*served); ok {
+		return &served{proto.CloneOf(r.Message), r.model}
+	}
+	return proto.Clone(r).(Record)
+}
 
 // Of returns the model whose message r is. The record may be of a model derived from that: see Leaf.
-func Of(r Record) *Model { return byName[string(r.ProtoReflect().Descriptor().Name())] }
+func Of(r Record) *Model {
+	if r, ok := r.(*served); ok {
+		return r.model
+	}
+	return byName[string(r.ProtoReflect().Descriptor().Name())]
+}
 
 // Leaf returns the record's most derived model, as far as this schema knows it.
 func Leaf(r Record) *Model {
-	if leaf := byName[r.GetLeafModelName()]; leaf != nil {
+	named := byName
+	if r, ok := r.(*served); ok {
+		named = r.model.Served.Peers
+	}
+	if leaf := named[r.GetLeafModelName()]; leaf != nil {
 		return leaf
 	}
 	return Of(r)
@@ -120,9 +140,9 @@ func Set(r Record, field string, v Value) {
 		msg.Set(fd, protoreflect.ValueOfBool(v.Flag()))
 	case f.Kind == KindUint:
 		msg.Set(fd, protoreflect.ValueOfUint32(uint32(v.Number())))
-	case f.Kind == KindFloat:
+	case fd.Kind() == protoreflect.FloatKind:
 		msg.Set(fd, protoreflect.ValueOfFloat32(float32(v.Number())))
-	case f.Kind == KindTime:
+	case fd.Kind() == protoreflect.DoubleKind:
 		msg.Set(fd, protoreflect.ValueOfFloat64(v.Number()))
 	default:
 		msg.Set(fd, protoreflect.ValueOfInt32(v.Int()))
@@ -130,11 +150,22 @@ func Set(r Record, field string, v Value) {
 }
 
 // Name returns what people call the record: its name, a user's e-mail address, or "" if it has neither.
-func Name(r Record) string {
-	if Of(r) == User {
-		return Get(r, "email").Text()
+func Name(r Record) string { return Get(r, NameField(Of(r))).Text() }
+
+// NameField returns the field that Name reads, which the model may lack. Another service's model without a name goes by
+// the first text in its key.
+func NameField(m *Model) string {
+	if m == User {
+		return "email"
 	}
-	return Get(r, "name").Text()
+	if m.Served != nil && m.Field("name") == nil {
+		for _, field := range m.Served.Key {
+			if f := m.Field(field); f != nil && f.Kind == KindString {
+				return field
+			}
+		}
+	}
+	return "name"
 }
 
 // Describe names a record in a message, as in `KubernetesConfigMap "web" (id 3)`.

@@ -83,6 +83,7 @@ func passive(r Record) bool {
 	case Service, ServicePort, Slice, Image:
 		return !r.GetBackendNeedDelete()
 	default:
-		return false
+		other := Leaf(r).Served
+		return other != nil && !other.Synced
 	}
 }

@@ -20,9 +20,9 @@ type call struct {
 
 var modelMethod = regexp.MustCompile(`^/xos\.xos/(?:List|Filter|Get|Create|Update|Delete)(\w+)$`)
 
-func callOf(method string, request any) (c call) {
+func callOf(method string, request any, named func(string) *models.Model) (c call) {
 	if match := modelMethod.FindStringSubmatch(method); match != nil {
-		c.model = models.Named(match[1])
+		c.model = named(match[1])
 	}
 	if identified, ok := request.(interface{ GetId() int32 }); ok {
 		c.id = identified.GetId()

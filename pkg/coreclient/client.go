@@ -52,6 +52,7 @@ type Client struct {
 	origin string
 
 	connection atomic.Int64
+	served     atomic.Pointer[servedModels]
 	features   atomic.Pointer[Features]
 	reverse    atomic.Pointer[reverseLists]
 	// answers counts successful calls, as signs of life.

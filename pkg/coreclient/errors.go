@@ -70,7 +70,7 @@ func (c *Client) explain(method string, request any, err error) error {
 	case s.Code() == codes.DeadlineExceeded:
 		return errorf(codes.DeadlineExceeded, "the core at %s did not answer in time", c.config.Addr)
 	}
-	e := classify(callOf(method, request), s)
+	e := classify(callOf(method, request, c.knownModel), s)
 	if password := c.login.password(); password != "" {
 		e.Message = strings.ReplaceAll(e.Message, c.config.Username+":"+password, c.config.Username)
 	}

@@ -185,6 +185,9 @@ func (c *Client) readPages(ctx context.Context, m *models.Model, request *xospb.
 }
 
 func (c *Client) filter(ctx context.Context, m *models.Model, query *xospb.Query) ([]models.Record, error) {
+	if m.Served != nil {
+		return c.filterServed(ctx, m, query)
+	}
 	plural, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("xos." + m.Plural()))
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ type reverseLists struct {
 // nameReverseLists moves the reverse lists in a reply to the fields that have their names in our schema.
 func (c *Client) nameReverseLists(ctx context.Context, reply proto.Message) error {
 	for _, r := range recordsOf(reply) {
-		if !mayHoldLists(r) {
+		if models.Of(r).Served != nil || !mayHoldLists(r) {
 			continue
 		}
 		lists, err := c.reverseListsNow(ctx)

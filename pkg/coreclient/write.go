@@ -111,9 +111,17 @@ func (c *Client) writeOneByOne(ctx context.Context, mode Mode, ops []Op) ([]Outc
 	if mode == Atomic && len(refusals) > 0 {
 		return nil, errors.Join(refusals...)
 	}
+	cascaded := false
 	for i, op := range ops {
 		if outcomes[i].Err == nil {
 			outcomes[i].Record, outcomes[i].Err = c.writePlain(ctx, op, requests[i], outcomes[:i])
+		}
+		// No order of the models keeps every deletion ahead of a cascade, since other services' links may form circles.
+		if op.Verb == Delete && mode == Atomic {
+			if cascaded && IsNotFound(outcomes[i].Err) {
+				outcomes[i].Err = nil
+			}
+			cascaded = cascaded || models.Leaf(op.Record).Served != nil
 		}
 		if outcomes[i].Err != nil && mode == Atomic {
 			return outcomes[:i+1], nil

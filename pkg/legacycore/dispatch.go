@@ -48,8 +48,11 @@ func (p *Proxy) handle(_ any, stream grpc.ServerStream) error {
 		return p.reflect(stream, loaded)
 	}
 	c := p.newCall(stream.Context(), method)
+	if served, err := p.other.serve(c, stream); served {
+		return err
+	}
 	verb, m := splitMethod(method)
-	if c == nil || m != nil && m.App == "kubernetes" && !loaded {
+	if c.request == nil || m != nil && m.App == "kubernetes" && !loaded {
 		return errNoMethod
 	}
 	if err := stream.RecvMsg(c.request); err != nil {
@@ -79,19 +82,19 @@ func (p *Proxy) handle(_ any, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
+	p.other.amend(c.reply)
 	shiftReply(c.reply, p.listShift())
 	return stream.SendMsg(c.reply)
 }
 
-// newCall returns nil for a method that the real core does not have.
+// newCall gives no request and no reply to a method that the real core does not have.
 func (p *Proxy) newCall(ctx context.Context, method string) *call {
 	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(strings.TrimPrefix(method, "/"), "/", ".")))
 	descriptor, ok := found.(protoreflect.MethodDescriptor)
-	if !ok || descriptor.ParentFile().Package() != "xos" {
-		return nil
+	c := &call{ctx: ctx, backend: p.backend, method: method, credentials: metadata.MD{}, options: metadata.MD{}}
+	if ok && descriptor.ParentFile().Package() == "xos" {
+		c.request, c.reply = newMessage(descriptor.Input().FullName()), newMessage(descriptor.Output().FullName())
 	}
-	c := &call{ctx: ctx, backend: p.backend, method: method, credentials: metadata.MD{}, options: metadata.MD{},
-		request: newMessage(descriptor.Input().FullName()), reply: newMessage(descriptor.Output().FullName())}
 	incoming, _ := metadata.FromIncomingContext(ctx)
 	for key, values := range incoming {
 		switch key {
@@ -113,12 +116,17 @@ func newMessage(name protoreflect.FullName) proto.Message {
 }
 
 func splitMethod(method string) (string, *models.Model) {
+	verb, name := splitName(method)
+	return verb, models.Named(name)
+}
+
+func splitName(method string) (verb, model string) {
 	for _, verb := range []string{"List", "Filter", "Get", "Create", "Update", "Delete"} {
 		if name, ok := strings.CutPrefix(method, "/xos.xos/"+verb); ok {
-			return verb, models.Named(name)
+			return verb, name
 		}
 	}
-	return "", nil
+	return "", ""
 }
 
 func (c *call) invoke(method string, options metadata.MD, request, reply proto.Message) error {

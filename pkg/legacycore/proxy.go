@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"strings"
 	"sync"
@@ -48,6 +49,8 @@ type Options struct {
 	RestartDelay time.Duration
 	// OnCall, if set, sees each request to a method that the core has. It may be called concurrently.
 	OnCall func(method string, request proto.Message)
+	// OtherService adds the models of other.xproto, which xoscore does not have.
+	OtherService bool
 	// EditSchema changes the models' file as reflection describes it.
 	EditSchema func(*descriptorpb.FileDescriptorProto)
 }
@@ -58,6 +61,7 @@ type Proxy struct {
 	Addr, TLSAddr string
 
 	options Options
+	other   *otherService
 	backend *grpc.ClientConn
 	servers []*grpc.Server
 	ctx     context.Context
@@ -88,6 +92,11 @@ func Start(options Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{options: options, backend: backend, calls: map[string]int{}, sockets: map[net.Conn]bool{}}
+	if options.OtherService {
+		if p.other, err = newOtherService(); err != nil {
+			return nil, errors.Join(err, backend.Close())
+		}
+	}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	if !options.Unloaded {
 		p.stored = &xospb.LoadModelsRequest{Name: "kubernetes", Version: "2.0.0"}

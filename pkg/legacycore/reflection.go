@@ -61,6 +61,9 @@ func (p *Proxy) describe(request *reflectionpb.ServerReflectionRequest, loaded b
 			described.MessageType = slices.DeleteFunc(described.MessageType, ofKubernetes[*descriptorpb.DescriptorProto])
 			described.Service[0].Method = slices.DeleteFunc(described.Service[0].Method, ofKubernetes[*descriptorpb.MethodDescriptorProto])
 		}
+		if p.other != nil {
+			described.MessageType = append(described.MessageType, otherMessages()...)
+		}
 		shiftSchema(described, p.listShift())
 		if p.options.EditSchema != nil {
 			p.options.EditSchema(described)

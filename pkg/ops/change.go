@@ -114,7 +114,7 @@ func (p Plan) Fit(features coreclient.Features) error {
 		if err == nil && (change.Action == Created || slices.Contains(change.Fields, models.OptionsField)) {
 			err = healthrules.Check(change.Record)
 		}
-		if !features.Extras && change.Action == Changed && slices.Contains(change.Fields, "password") {
+		if !features.Extras && change.Action == Changed && models.Of(change.Record) == models.User && slices.Contains(change.Fields, "password") {
 			err = errors.New("this core hashes a password only when it creates the user, so a new one would be stored as plain text; delete the user and create it again")
 		}
 		if err != nil {

@@ -201,7 +201,8 @@ func (c Change) write() coreclient.Op {
 // depth is the length of the longest chain of links from a model to others.
 func depth(m *models.Model) (longest int) {
 	for _, f := range m.Fields {
-		if f.Kind == models.KindLink && !m.Is(f.Target) {
+		// Other services' models may link in circles.
+		if f.Kind == models.KindLink && !m.Is(f.Target) && f.Target.Served == nil {
 			longest = max(longest, depth(f.Target)+1)
 		}
 	}

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ type candidateKey struct {
 }
 
 func (n *node) candidateKey() candidateKey {
-	return candidateKey{n.model, n.values[Key(n.model)[0]].Text()}
+	return candidateKey{n.model, n.values[records.KeyName(n.model)].Text()}
 }
 
 func (r *Recipe) readCandidates(ctx context.Context, core *coreclient.Client) (*candidates, error) {
@@ -49,9 +50,9 @@ func (r *Recipe) readCandidates(ctx context.Context, core *coreclient.Client) (*
 			return nil, err
 		}
 		for _, record := range list {
-			key := candidateKey{m, models.Get(record, Key(m)[0]).Text()}
+			key := candidateKey{m, models.Get(record, records.KeyName(m)).Text()}
 			found.records[key] = append(found.records[key], record)
-			if slice := models.Get(record, "slice").Int(); slice != 0 && firsts[key.first] {
+			if slice := models.Get(record, "slice").Int(); slice != 0 && m.Served == nil && firsts[key.first] {
 				found.domains[slice] = 0
 			}
 		}
@@ -65,6 +66,9 @@ func (r *Recipe) readCandidates(ctx context.Context, core *coreclient.Client) (*
 
 // readMatching returns at least the live records whose first key field has one of the values.
 func readMatching(ctx context.Context, core *coreclient.Client, m *models.Model, firsts map[string]bool) ([]models.Record, error) {
+	if records.KeyName(m) == "" {
+		return core.List(ctx, m, coreclient.Live())
+	}
 	if len(firsts) > singleLookups {
 		list, err := core.List(ctx, m, coreclient.Live())
 		// A row that the core cannot send might be a node's, which only lookups by name can rule out.
@@ -74,7 +78,7 @@ func readMatching(ctx context.Context, core *coreclient.Client, m *models.Model,
 	}
 	var all []models.Record
 	for first := range firsts {
-		list, err := core.List(ctx, m, coreclient.Live(coreclient.Equal(Key(m)[0], first)))
+		list, err := core.List(ctx, m, coreclient.Live(coreclient.Equal(records.KeyName(m), first)))
 		if err != nil {
 			return nil, err
 		}
@@ -87,14 +91,15 @@ func readMatching(ctx context.Context, core *coreclient.Client, m *models.Model,
 func (c *candidates) find(n *node, found map[*node]models.Record) (models.Record, error) {
 	key := Key(n.model)
 	want := models.Values{}
-	for _, field := range key[1:] {
+	for _, field := range key {
 		if v, given := n.values[field]; given {
 			want[field] = v
 		}
 	}
 	for _, l := range n.links {
 		if slices.Contains(key, l.field.Name) {
-			want[l.field.Name] = models.Number(idOf(found[l.target]))
+			// No record links to one that does not exist yet, not even by an empty link.
+			want[l.field.Name] = models.Number(cmp.Or(idOf(found[l.target]), -1))
 		}
 	}
 	matches := c.matching(n, want)
@@ -104,7 +109,7 @@ func (c *candidates) find(n *node, found map[*node]models.Record) (models.Record
 			matches = untagged
 		}
 	}
-	if slice := n.target("slice"); slice != nil && len(matches) == 0 {
+	if slice := n.target("slice"); slice != nil && n.model.Served == nil && len(matches) == 0 {
 		// A pod's name is unique in its namespace, so one in another slice there is this pod, which is moving.
 		delete(want, "slice_id")
 		matches = slices.DeleteFunc(c.matching(n, want), func(pod models.Record) bool {
@@ -117,7 +122,7 @@ func (c *candidates) find(n *node, found map[*node]models.Record) (models.Record
 		return matches[0], nil
 	case len(matches) > 1:
 		cure := "delete or rename all but one"
-		if open := slices.DeleteFunc(key[1:], func(field string) bool { return want[field].IsSet() }); len(open) > 0 {
+		if open := slices.DeleteFunc(key, func(field string) bool { return want[field].IsSet() }); len(open) > 0 {
 			cure = "add " + strings.ReplaceAll(strings.Join(open, " or "), "_id", "") + " to say which"
 		}
 		return nil, fmt.Errorf("%s is ambiguous, since %d records match; %s", n.sought(), len(matches), cure)
@@ -170,7 +175,10 @@ next:
 
 // sought names the record that a node stands for.
 func (n *node) sought() string {
-	text := n.model.Name + " " + yamlfile.Quote(n.candidateKey().first)
+	text := n.model.Name
+	if records.KeyName(n.model) != "" {
+		text += " " + yamlfile.Quote(n.candidateKey().first)
+	}
 	if tag := n.values["tag"].Text(); tag != "" {
 		text += " with tag " + yamlfile.Quote(tag)
 	}

@@ -19,7 +19,7 @@ const unhashed = "this core hashes a password only when it creates the user"
 // settlePassword drops the password from the change to an existing user, if that user has it already.
 // A core keeps only a hash, so the one way to tell is to log in.
 func settlePassword(ctx context.Context, core *coreclient.Client, features coreclient.Features, change *ops.Change) error {
-	if change.Action != ops.Changed || !slices.Contains(change.Fields, "password") {
+	if change.Action != ops.Changed || models.Of(change.Record) != models.User || !slices.Contains(change.Fields, "password") {
 		return nil
 	}
 	utility := xospb.NewUtilityClient(core.Conn())

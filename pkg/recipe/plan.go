@@ -137,7 +137,8 @@ func (p *planner) change(n *node, before models.Record) ops.Change {
 		}
 	}
 	slices.Sort(change.Fields)
-	if before == nil {
+	// Another service may fill in any field, even an owner.
+	if before == nil && n.model.Served == nil {
 		p.checkRequired(n)
 	}
 	return change

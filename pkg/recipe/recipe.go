@@ -20,6 +20,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/models/spelling"
+	"github.com/xosync/xosync/pkg/records"
 	"github.com/xosync/xosync/pkg/tosca"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
@@ -29,7 +30,7 @@ const (
 	mustExist  = "must-exist"
 )
 
-// unserved are the models of the real core that this project leaves out. Recipes often import them without using them.
+// unserved are the models of the real core that xoscore does not have. Recipes often import them without using them.
 var unserved = strings.Fields(`AddressPool BackupFile BackupOperation Flavor InterfaceType Network NetworkParameter
 	NetworkParameterType NetworkSlice NetworkTemplate Node NodeLabel Port Privilege Role ServiceAttribute ServiceDependency
 	ServiceGraphConstraint ServiceInstanceAttribute ServiceInstanceLink ServiceInterface Tag XOSCore XOSGuiExtension`)
@@ -63,6 +64,12 @@ func (n *node) String() string { return "node " + yamlfile.Quote(n.name) }
 
 // Read checks the recipe in data; file names it in errors. The error is a yamlfile.Errors.
 func Read(file string, data []byte, inputs tosca.Inputs) (*Recipe, error) {
+	return ReadFor(file, data, inputs, func() (*models.Schema, error) { return nil, nil })
+}
+
+// ReadFor is Read for a core that may serve other services' models. It calls served only for a recipe that has a node
+// or an import of a model that is not our own.
+func ReadFor(file string, data []byte, inputs tosca.Inputs, served func() (*models.Schema, error)) (*Recipe, error) {
 	template, err := tosca.Read(file, data, tosca.Options{Inputs: inputs})
 	if template == nil {
 		return nil, err
@@ -70,6 +77,11 @@ func Read(file string, data []byte, inputs tosca.Inputs) (*Recipe, error) {
 	r := reader{nodes: map[string]*node{}, imported: map[string]bool{}}
 	r.errs.Add(err)
 	r.sound = err == nil
+	if needsOthers(template) {
+		if r.schema, err = served(); err != nil {
+			r.errs.Addf(0, "cannot ask the core for other services' models: %v", err)
+		}
+	}
 	r.readImports(template.Imports)
 	for _, t := range template.Nodes {
 		r.nodes[t.Name] = &node{name: t.Name, line: t.Line, model: r.readType(t), values: models.Values{}, lines: map[string]int{}}
@@ -91,8 +103,15 @@ func Read(file string, data []byte, inputs tosca.Inputs) (*Recipe, error) {
 	return recipe, nil
 }
 
+func needsOthers(template *tosca.Template) bool {
+	known := (&reader{}).knownImports()
+	return slices.ContainsFunc(template.Imports, func(i tosca.Import) bool { return !slices.Contains(known, i.File) }) ||
+		slices.ContainsFunc(template.Nodes, func(n *tosca.Node) bool { return models.Named(strings.TrimPrefix(n.Type, typePrefix)) == nil })
+}
+
 type reader struct {
-	errs yamlfile.Errors
+	schema *models.Schema
+	errs   yamlfile.Errors
 	// sound is false where the TOSCA reader has left out values, for reasons that it has given.
 	sound    bool
 	nodes    map[string]*node
@@ -107,8 +126,8 @@ func importOf(model string) string { return "custom_types/" + strings.ToLower(mo
 // TypeOf returns the node type that stands for a model.
 func TypeOf(m *models.Model) string { return typePrefix + m.Name }
 
-func eachModel(name func(*models.Model) string) (names []string) {
-	for _, m := range models.All() {
+func (r *reader) eachModel(name func(*models.Model) string) (names []string) {
+	for _, m := range r.schema.All() {
 		names = append(names, name(m))
 	}
 	return names
@@ -124,11 +143,16 @@ func (r *reader) hint(word string, candidates []string) string {
 	return ""
 }
 
-func (r *reader) readImports(imports []tosca.Import) {
-	known := eachModel(ImportOf)
+func (r *reader) knownImports() []string {
+	known := r.eachModel(ImportOf)
 	for _, name := range unserved {
 		known = append(known, importOf(name))
 	}
+	return known
+}
+
+func (r *reader) readImports(imports []tosca.Import) {
+	known := r.knownImports()
 	for _, imported := range imports {
 		r.imported[imported.File] = true
 		if !slices.Contains(known, imported.File) {
@@ -140,16 +164,16 @@ func (r *reader) readImports(imports []tosca.Import) {
 
 func (r *reader) readType(t *tosca.Node) *models.Model {
 	name, prefixed := strings.CutPrefix(t.Type, typePrefix)
-	m := models.Named(name)
+	m := r.schema.Named(name)
 	switch {
 	case t.Type == "":
 		return nil // The TOSCA reader has said so.
-	case prefixed && slices.Contains(unserved, name):
+	case m == nil && prefixed && slices.Contains(unserved, name):
 		r.errs.Addf(t.Line, "node %s: the model %s has no part in Kubernetes and is not supported; remove the node", yamlfile.Quote(t.Name), name)
 		return nil
 	case m == nil || !prefixed:
 		r.errs.Addf(t.Line, "node %s: type %s is not tosca.nodes.MODEL for a known model%s",
-			yamlfile.Quote(t.Name), yamlfile.Quote(t.Type), r.hint(typePrefix+name, eachModel(TypeOf)))
+			yamlfile.Quote(t.Name), yamlfile.Quote(t.Type), r.hint(typePrefix+name, r.eachModel(TypeOf)))
 		return nil
 	case !r.imported[ImportOf(m)]:
 		r.errs.Addf(t.Line, "node %s: type %s is not imported; add %s to imports", yamlfile.Quote(t.Name), t.Type, ImportOf(m))
@@ -269,12 +293,18 @@ func (r *reader) readRequirements(n *node, requirements []tosca.Requirement) {
 }
 
 func (r *reader) checkKey(n *node) {
-	first := Key(n.model)[0]
+	first, key := records.KeyName(n.model), records.Key(n.model)
+	if first == "" {
+		if r.sound && !slices.ContainsFunc(key, func(field string) bool { return n.lines[field] != 0 }) {
+			r.errs.Addf(n.line, "%s needs at least one of %s, by which its record is found", n, strings.ReplaceAll(strings.Join(key, ", "), "_id", ""))
+		}
+		return
+	}
 	v, valid := n.values[first]
 	if _, given := n.lines[first]; !given && r.sound || valid && v.Text() == "" {
 		r.errs.Addf(n.line, "%s needs the property %s, by which its record is found", n, first)
 	}
-	if _, given := n.lines["service_instance_id"]; !given && r.sound && n.model.Field("service_instance") != nil {
+	if _, given := n.lines["service_instance_id"]; !given && r.sound && n.model.Served == nil && n.model.Field("service_instance") != nil {
 		r.errs.Addf(n.line, "%s needs the requirement service_instance, by which its record is found", n)
 	}
 }

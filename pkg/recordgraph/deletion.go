@@ -28,6 +28,16 @@ func Weak(link *models.Field) bool {
 	return link.Owner == models.Slice && (link.Relation == "creator" || link.Relation == "default_image")
 }
 
+// backlinks asks a reader that knows other services' models too.
+func backlinks(from ChildReader, r models.Record) []*models.Backlink {
+	if wider, ok := from.(interface {
+		Backlinks(models.Record) []*models.Backlink
+	}); ok {
+		return wider.Backlinks(r)
+	}
+	return models.Leaf(r).Backlinks
+}
+
 // Delete returns what the deletion of the records does to the others.
 func Delete(from ChildReader, roots ...models.Record) (d Deletion) {
 	queue := slices.Clone(roots)
@@ -36,7 +46,7 @@ func Delete(from ChildReader, roots ...models.Record) (d Deletion) {
 		goes[models.KeyOf(r)] = true
 	}
 	for i := 0; i < len(queue); i++ {
-		for _, back := range models.Leaf(queue[i]).Backlinks {
+		for _, back := range backlinks(from, queue[i]) {
 			for _, child := range from.Children(queue[i], back.Field) {
 				if key := models.KeyOf(child); Weak(back.Field) {
 					d.Cleared = append(d.Cleared, Reference{child, back.Field})

@@ -52,10 +52,13 @@ func New(records []models.Record) *Graph {
 			g.children[to] = append(g.children[to], r)
 		}
 	}
-	g.records = g.records[:0]
+	others := slices.DeleteFunc(g.records, func(r models.Record) bool { return models.Of(r).Served == nil })
+	slices.SortStableFunc(others, func(a, b models.Record) int { return cmp.Compare(models.Of(a).Name, models.Of(b).Name) })
+	g.records = make([]models.Record, 0, len(g.byKey))
 	for _, m := range models.All() {
 		g.records = append(g.records, own[m]...)
 	}
+	g.records = append(g.records, others...)
 	return g
 }
 

@@ -17,7 +17,7 @@ func Settable(f *models.Field) bool {
 	if shared := models.Site.Field(f.Name); shared != nil && shared.Owner == nil {
 		return slices.Contains(bookkeeping, f.Name)
 	}
-	return !f.Feedback && f.Name != "last_login"
+	return !f.Feedback && !f.Bookkeeping && f.Name != "last_login"
 }
 
 // Same reports whether two values of a field mean the same. Empty text and link 0 count as unset, since those are how a
@@ -33,6 +33,8 @@ func Same(a, b models.Value, f *models.Field) bool {
 // apart, and count where they are given.
 func Key(m *models.Model) []string {
 	switch {
+	case m.Served != nil:
+		return servedKey(m)
 	case m == models.User:
 		return []string{"email"}
 	case m == models.Image:

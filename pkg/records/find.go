@@ -38,10 +38,7 @@ func (g *Graph) CheckScope(scope Scope) error {
 
 // Named returns the records that have exactly this name, live or deleted.
 func (g *Graph) Named(m *models.Model, name string) []models.Record {
-	field := "name"
-	if m == models.User {
-		field = "email"
-	}
+	field := models.NameField(m)
 	if m.Field(field) == nil {
 		return nil
 	}

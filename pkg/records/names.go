@@ -31,7 +31,7 @@ var shortNames = map[*models.Model][]string{
 // objectKinds are what kubectl's users are likely to ask for, and what no model stands for.
 var objectKinds = strings.Fields("deployment deploy statefulset sts daemonset ds replicaset rs job cronjob ingress ingresses pvc pv crd")
 
-var byName = func() map[string]*models.Model {
+var ownByName = func() map[string]*models.Model {
 	named := map[string]*models.Model{}
 	for _, m := range models.All() {
 		for _, name := range append(ShortNames(m), strings.ToLower(m.Name)) {
@@ -49,11 +49,23 @@ func ModelWord(m *models.Model) string {
 	if short := shortNames[m]; len(short) > 0 && strings.HasPrefix(m.Name, "Kubernetes") {
 		return short[0]
 	}
+	if m.Served != nil && ownByName[strings.ToLower(m.Name)] != nil {
+		return m.Name
+	}
 	return strings.ToLower(m.Name)
 }
 
 // ParseModel finds a model by its name or a short name, singular or plural, in any letter case.
-func ParseModel(word string) (*models.Model, error) {
+func ParseModel(word string) (*models.Model, error) { return parseModel(word, nil) }
+
+func parseModel(word string, schema *models.Schema) (*models.Model, error) {
+	byName := maps.Clone(ownByName)
+	// A short name goes before another service's model, such as Port, unless that is written exactly.
+	for _, m := range schema.Others() {
+		if name := strings.ToLower(m.Name); byName[name] == nil || word == m.Name {
+			byName[name] = m
+		}
+	}
 	plain := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(word))
 	for _, name := range []string{plain, strings.TrimSuffix(plain, "s")} {
 		if m := byName[name]; m != nil {

@@ -27,7 +27,7 @@ func Interact(ctx context.Context, config Config, terminal *os.File) error {
 	}
 	fmt.Fprintf(screen, banner, cmp.Or(config.Core.Addr, coreclient.DefaultAddr), cmp.Or(config.Core.Username, coreclient.DefaultUsername))
 	config.Out, config.Err = prompt.Output(config.Out), prompt.Output(config.Err)
-	s, err := newSession(config)
+	s, err := newSession(ctx, config)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/shell/internal/orm"
@@ -24,6 +25,8 @@ import (
 
 // DefaultMaxSteps is a few seconds of pure computing. Waiting for the core takes no steps.
 const DefaultMaxSteps = 100_000_000
+
+const modelsTimeout = 15 * time.Second
 
 // Config sets up a shell.
 type Config struct {
@@ -46,7 +49,7 @@ func RunScript(ctx context.Context, config Config, name string, script []byte) e
 	if err != nil {
 		return yamlfile.InFile(name, err)
 	}
-	s, err := newSession(config)
+	s, err := newSession(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -66,12 +69,16 @@ type session struct {
 	python  *python.Interpreter
 }
 
-func newSession(config Config) (*session, error) {
+func newSession(ctx context.Context, config Config) (*session, error) {
 	client, err := coreclient.Dial(config.Core)
 	if err != nil {
 		return nil, err
 	}
 	objects := &orm.Session{Out: config.Out, Err: config.Err, Config: config.Core, Client: client}
+	// A core that cannot be asked leaves our own models, and the first statement that needs it says why.
+	ctx, cancel := context.WithTimeout(ctx, modelsTimeout)
+	defer cancel()
+	objects.Models, _ = client.Models(ctx)
 	s := &session{objects, python.New(config.Out, config.Err, objects.Names())}
 	s.python.MaxSteps = cmp.Or(config.MaxSteps, DefaultMaxSteps)
 	return s, nil

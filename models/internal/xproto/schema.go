@@ -34,6 +34,8 @@ type Model struct {
 	Backlinks []*Backlink
 	// Bookkept says that the model derives from XOSBase.
 	Bookkept bool
+	// Served is nil but for another service's model, which was learnt from a core.
+	Served *Served
 
 	byName map[string]*Field
 }

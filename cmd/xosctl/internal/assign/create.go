@@ -38,6 +38,10 @@ func (d *Draft) lacks(field string) bool {
 // The user is the caller, whose site is the default.
 func (d *Draft) Complete(user string) error {
 	m := models.Of(d.Record)
+	// What another service's model needs is for the core to say.
+	if m.Served != nil {
+		return d.graph.CheckUnique(d.Record, d.scope.Namespace)
+	}
 	defaults := []struct {
 		field string
 		fill  func() error

@@ -36,10 +36,13 @@ func addScopeFlags(cmd *cobra.Command, scope *records.Scope) {
 	cmd.Flags().StringVar(&scope.Service, "service", "", "only records under the KubernetesService of this `name`")
 }
 
+// modelParser is records.ParseModel, or the method of a Graph, which knows other services' models too.
+type modelParser func(word string) (*models.Model, error)
+
 // splitModel reads the start of MODEL [ARG...] or MODEL/NAME [ARG...], and returns the words after the model.
-func splitModel(args []string) (*models.Model, []string, error) {
+func splitModel(parse modelParser, args []string) (*models.Model, []string, error) {
 	word, name, joined := strings.Cut(args[0], "/")
-	m, err := records.ParseModel(word)
+	m, err := parse(word)
 	if joined {
 		return m, append([]string{name}, args[1:]...), err
 	}
@@ -53,12 +56,12 @@ type reference struct {
 }
 
 // references reads MODEL NAME... or MODEL/NAME...
-func references(cmd *cobra.Command, args []string) (refs []reference, err error) {
+func references(cmd *cobra.Command, g *records.Graph, args []string) (refs []reference, err error) {
 	if len(args) == 0 {
 		return nil, usage(cmd)
 	}
 	if !strings.Contains(args[0], "/") {
-		m, err := records.ParseModel(args[0])
+		m, err := g.ParseModel(args[0])
 		if err != nil || len(args) == 1 {
 			return nil, cmp.Or(err, usage(cmd))
 		}
@@ -68,7 +71,7 @@ func references(cmd *cobra.Command, args []string) (refs []reference, err error)
 		return refs, nil
 	}
 	for _, arg := range args {
-		m, name, err := splitModel([]string{arg})
+		m, name, err := splitModel(g.ParseModel, []string{arg})
 		if err != nil || len(name) == 0 {
 			return nil, cmp.Or(err, usage(cmd))
 		}
@@ -79,7 +82,7 @@ func references(cmd *cobra.Command, args []string) (refs []reference, err error)
 
 // findAll returns the records that MODEL NAME... or MODEL/NAME... name, each once.
 func findAll(cmd *cobra.Command, g *records.Graph, args []string, scope records.Scope) (found []models.Record, err error) {
-	refs, err := references(cmd, args)
+	refs, err := references(cmd, g, args)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +101,7 @@ func findAll(cmd *cobra.Command, g *records.Graph, args []string, scope records.
 
 // findOne returns the live record that the start of MODEL NAME [ARG...] or MODEL/NAME [ARG...] names, and the other arguments.
 func findOne(cmd *cobra.Command, g *records.Graph, args []string, scope records.Scope) (models.Record, []string, error) {
-	m, rest, err := splitModel(args)
+	m, rest, err := splitModel(g.ParseModel, args)
 	if err != nil || len(rest) == 0 {
 		return nil, nil, cmp.Or(err, usage(cmd))
 	}
@@ -132,7 +135,7 @@ func orResource(args []string) []string {
 
 // findRecord returns the live record that NAME or MODEL/NAME names: one of the first of the models to have it.
 func findRecord(g *records.Graph, word string, scope records.Scope, among ...*models.Model) (r models.Record, err error) {
-	if m, name, notModel := splitModel([]string{word}); notModel == nil && len(name) == 1 {
+	if m, name, notModel := splitModel(records.ParseModel, []string{word}); notModel == nil && len(name) == 1 {
 		if !slices.Contains(among, m) {
 			return nil, fmt.Errorf("this works on a %s, not on a %s", among[0], m)
 		}
@@ -157,7 +160,7 @@ func selection(cmd *cobra.Command, g *records.Graph, args []string, scope record
 	case len(args) == 0:
 		return g.Within(scope, g.Everything()), false, g.Err()
 	case len(args) == 1 && !strings.Contains(args[0], "/"):
-		m, err := records.ParseModel(args[0])
+		m, err := g.ParseModel(args[0])
 		if err != nil {
 			return nil, false, err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 func init() { register(groupRead, auditCommand) }
@@ -83,7 +84,7 @@ func selectRecord(cmd *cobra.Command, args []string, filter *models.AuditFilter)
 		return nil
 	}
 	var names []string
-	if filter.Model, names, err = splitModel(args); err != nil || len(names) == 0 {
+	if filter.Model, names, err = splitModel(records.ParseModel, args); err != nil || len(names) == 0 {
 		return err
 	} else if len(names) > 1 {
 		return usage(cmd)

@@ -36,7 +36,11 @@ What has one obvious value is filled in: the cluster, your site, and for a pod a
 			return a.completeFields(cmd, args, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m, rest, err := splitModel(args)
+			g, err := a.graph(cmd.Context())
+			if err != nil {
+				return err
+			}
+			m, rest, err := splitModel(g.ParseModel, args)
 			if err != nil {
 				return err
 			}

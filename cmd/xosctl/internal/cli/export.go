@@ -18,7 +18,7 @@ func init() { register(groupFiles, exportCommand) }
 
 func exportCommand(a *app) *cobra.Command {
 	var scope records.Scope
-	var showSecrets bool
+	var showSecrets, kubernetesOnly bool
 	var output documentFormat
 	cmd := &cobra.Command{
 		Use:   "export [MODEL [NAME...]]",
@@ -36,12 +36,22 @@ secret values unless --show-secrets is given.`,
 			if err != nil {
 				return err
 			}
-			graph := g.Snapshot()
 			roots, named, err := selection(cmd, g, args, scope)
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(g.Unreadable...); err != nil {
+			graph, whole := g.Snapshot(), len(args) == 0 && !kubernetesOnly
+			if whole || slices.ContainsFunc(roots, func(r models.Record) bool { return models.Leaf(r).Served != nil }) {
+				graph = g.WholeSnapshot()
+			}
+			if whole {
+				fit, unfit := export.Others(graph)
+				roots = append(roots, g.Within(scope, fit)...)
+				if unfit = g.Within(scope, unfit); len(unfit) > 0 {
+					a.notef("Records of other services that have no name, or need one that has none, are left out: %d, such as %s.", len(unfit), records.Label(unfit[0]))
+				}
+			}
+			if err := errors.Join(append(g.Unreadable, g.Err())...); err != nil {
 				return err
 			}
 			list := export.Closure(graph, slices.DeleteFunc(roots, func(r models.Record) bool {
@@ -67,6 +77,7 @@ secret values unless --show-secrets is given.`,
 	addScopeFlags(cmd, &scope)
 	output.addTo(cmd)
 	addShowSecretsFlag(cmd, &showSecrets)
+	cmd.Flags().BoolVar(&kubernetesOnly, "kubernetes-only", false, "leave out the records of other services' models, which xoscore does not have")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/input"
+	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/recipe"
 	"github.com/xosync/xosync/pkg/tosca"
@@ -75,7 +76,7 @@ func (a *app) load(ctx context.Context, f *fileFlags) (s sources, err error) {
 	for _, file := range files {
 		switch file.Format {
 		case tosca.Recipe:
-			r, err := recipe.Read(file.Name, file.Data, inputs)
+			r, err := recipe.ReadFor(file.Name, file.Data, inputs, func() (*models.Schema, error) { return a.servedModels(ctx) })
 			if faults = append(faults, err); err == nil {
 				for _, warning := range r.Warnings {
 					a.notef("warning: %s", warning)

@@ -78,14 +78,14 @@ func (c *getter) run(ctx context.Context, args []string) (err error) {
 	if c.output != "" && !slices.Contains(outputFormats, c.output) {
 		return fmt.Errorf("-o takes %s, not %q", strings.Join(outputFormats, ", "), c.output)
 	}
-	if err := c.readArguments(args); err != nil {
+	g, err := c.graph(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.readArguments(g, args); err != nil {
 		return err
 	}
 	if c.filter, err = filter.Parse(c.model, c.filters, c.states); err != nil {
-		return err
-	}
-	g, err := c.graph(ctx)
-	if err != nil {
 		return err
 	}
 	list, err := c.read(g)
@@ -106,19 +106,19 @@ func (c *getter) run(ctx context.Context, args []string) (err error) {
 	return c.print(g, list, len(c.names) == 1 && len(list) == 1)
 }
 
-func (c *getter) readArguments(args []string) (err error) {
+func (c *getter) readArguments(g *records.Graph, args []string) (err error) {
 	switch c.names = args[1:]; {
 	case strings.EqualFold(args[0], "all"):
 	case strings.Contains(args[0], ",") && !strings.Contains(args[0], "/"):
 		for word := range strings.SplitSeq(strings.Trim(args[0], ","), ",") {
-			m, err := records.ParseModel(word)
+			m, err := g.ParseModel(word)
 			if err != nil {
 				return err
 			}
 			c.among = append(c.among, m)
 		}
 	default:
-		c.model, c.names, err = splitModel(args)
+		c.model, c.names, err = splitModel(g.ParseModel, args)
 	}
 	return err
 }
@@ -132,7 +132,13 @@ func (a *app) warnUnreadable(g *records.Graph) {
 func (c *getter) read(g *records.Graph) (list []models.Record, err error) {
 	switch {
 	case c.model == nil:
-		list = slices.DeleteFunc(g.Within(c.scope, g.Everything()), func(r models.Record) bool {
+		list = g.Everything()
+		for _, m := range c.among {
+			if m.Served != nil {
+				list = append(list, g.All(m)...)
+			}
+		}
+		list = slices.DeleteFunc(g.Within(c.scope, list), func(r models.Record) bool {
 			return len(c.names) > 0 && !slices.Contains(c.names, records.Name(r)) ||
 				c.among != nil && !slices.ContainsFunc(c.among, models.Of(r).Is)
 		})

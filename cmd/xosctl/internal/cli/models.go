@@ -23,11 +23,19 @@ func modelsCommand(a *app) *cobra.Command {
 		Example:           "  xosctl models\n  xosctl models pod",
 		Args:              between(0, 1),
 		ValidArgsFunction: completeModels,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return a.listModels(output)
+				schema, err := a.servedModels(cmd.Context())
+				if err != nil {
+					a.notef("warning: other services' models are left out: %v", err)
+				}
+				return a.listModels(output, schema)
 			}
-			m, err := records.ParseModel(args[0])
+			g, err := a.graph(cmd.Context())
+			if err != nil {
+				return err
+			}
+			m, err := g.ParseModel(args[0])
 			if err != nil {
 				return err
 			}
@@ -38,7 +46,7 @@ func modelsCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) listModels(output listFormat) error {
+func (a *app) listModels(output listFormat, schema *models.Schema) error {
 	type entry struct {
 		Model       string   `json:"model"`
 		ShortNames  []string `json:"shortNames"`
@@ -46,7 +54,7 @@ func (a *app) listModels(output listFormat) error {
 	}
 	var list []entry
 	rows := [][]string{{"MODEL", "SHORT NAMES", "WHAT IT IS"}}
-	for _, m := range models.All() {
+	for _, m := range schema.All() {
 		list = append(list, entry{m.Name, append([]string{}, records.ShortNames(m)...), m.Description})
 		rows = append(rows, []string{m.Name, cmp.Or(strings.Join(records.ShortNames(m), ","), "-"), m.Description})
 	}
@@ -69,10 +77,11 @@ func (a *app) listFields(output listFormat, m *models.Model) error {
 	rows := [][]string{{"FIELD", "TYPE", "DEFAULT", "MEANING"}}
 	for _, f := range render.UserFields(m) {
 		initial := cmp.Or(f.Default.String(), "-")
-		if recipe.Required(f) {
+		required := m.Served == nil && recipe.Required(f)
+		if required {
 			initial = "(required)"
 		}
-		list = append(list, entry{records.FieldWord(f), typeWord(f), f.Default.String(), recipe.Required(f), f.Help})
+		list = append(list, entry{records.FieldWord(f), typeWord(f), f.Default.String(), required, f.Help})
 		rows = append(rows, []string{records.FieldWord(f), typeWord(f), initial, f.Help})
 	}
 	if output.json() {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/records"
 )
 
 // optionFlags are the flags for a record's options. Those that are not given leave the record's options as they are.
@@ -99,7 +100,7 @@ func gracePeriod(seconds int64) *int64 {
 func dependencies(entries []string) []string {
 	entries = slices.Clone(entries)
 	for i, entry := range entries {
-		if m, name, err := splitModel([]string{entry}); err == nil && len(name) == 1 {
+		if m, name, err := splitModel(records.ParseModel, []string{entry}); err == nil && len(name) == 1 {
 			entries[i] = m.Name + "/" + name[0]
 		}
 	}

@@ -50,7 +50,7 @@ func findDeleted(cmd *cobra.Command, g *records.Graph, args []string, scope reco
 	if all {
 		return allDeleted(cmd, g, args, scope)
 	}
-	refs, err := references(cmd, args)
+	refs, err := references(cmd, g, args)
 	if err != nil {
 		return nil, err
 	}

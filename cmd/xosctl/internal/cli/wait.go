@@ -71,7 +71,7 @@ func waitList(cmd *cobra.Command, g *records.Graph, args []string, scope records
 
 // notYetGone returns those of the named records that still exist.
 func notYetGone(cmd *cobra.Command, g *records.Graph, args []string, scope records.Scope) (list []models.Record, err error) {
-	refs, err := references(cmd, args)
+	refs, err := references(cmd, g, args)
 	for _, ref := range refs {
 		found, err := g.Matches(ref.model, ref.name, scope)
 		if _, gone := errors.AsType[*records.NotFoundError](err); err != nil && !gone {

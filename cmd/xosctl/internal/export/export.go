@@ -76,7 +76,7 @@ func (e *exporter) name(list []models.Record) error {
 		for _, field := range records.Key(m) {
 			parts = append(parts, models.Get(r, field).String())
 		}
-		if parts[1] == "" {
+		if unnamed(r) {
 			return fmt.Errorf("a recipe cannot hold %s, which has no name; give it one with `xosctl set %s name=NAME`", records.Label(r), records.Ref(r))
 		}
 		key := strings.Join(parts, "\x00")
@@ -92,6 +92,45 @@ func (e *exporter) name(list []models.Record) error {
 		e.names[models.KeyOf(r)] = name
 	}
 	return nil
+}
+
+func unnamed(r models.Record) bool {
+	field := records.KeyName(models.Of(r))
+	return field != "" && models.Get(r, field).String() == ""
+}
+
+// housekeeping are the real core's models whose records mean nothing on another core.
+var housekeeping = []string{"BackupFile", "BackupOperation", "Privilege", "XOSCore", "XOSGuiExtension"}
+
+// Others returns those records of other services' models that a recipe can make again. The rest are housekeeping, or
+// have no name or need a record that has none, as those do that a service's model policy has made.
+func Others(graph *recordgraph.Graph) (fit, unfit []models.Record) {
+	bad := map[models.Key]bool{}
+	var spread func(models.Record)
+	spread = func(r models.Record) {
+		if key := models.KeyOf(r); !bad[key] {
+			bad[key] = true
+			for _, edge := range graph.NeededBy(key) {
+				spread(edge.Record)
+			}
+		}
+	}
+	others := slices.DeleteFunc(records.Live(graph.Records()), func(r models.Record) bool {
+		return models.Of(r).Served == nil || slices.Contains(housekeeping, models.Of(r).Name)
+	})
+	for _, r := range others {
+		if unnamed(r) {
+			spread(r)
+		}
+	}
+	for _, r := range others {
+		if bad[models.KeyOf(r)] {
+			unfit = append(unfit, r)
+		} else {
+			fit = append(fit, r)
+		}
+	}
+	return fit, unfit
 }
 
 func put(parent *yaml.Node, key string, value *yaml.Node) {
@@ -117,9 +156,9 @@ func (e *exporter) node(r models.Record) *yaml.Node {
 	}
 	for _, f := range render.UserFields(m) {
 		switch v := models.Get(r, f.Name); {
-		case f.Name == "password":
+		case f.Name == "password" && m == models.User:
 			put(properties, f.Name, e.input(r, f, false))
-		case !v.IsSet() || v == f.Default || v.String() == "" && f.NotBlank:
+		case !v.IsSet() || v == f.Default && (m.Served == nil || !slices.Contains(records.Key(m), f.Name)) || v.String() == "" && f.NotBlank:
 		case f.Kind == models.KindLink:
 			if target, exported := e.names[models.KeyFor(f.Target, v.Int())]; exported {
 				requirement := render.Map(render.Key(f.Relation), flow(render.Map(render.Key("node"), render.Text(target))))

@@ -19,7 +19,7 @@ const Hidden = "(hidden)"
 
 // Value returns a field as it may be shown.
 func Value(r models.Record, field string, showSecrets bool) models.Value {
-	if f := models.Of(r).Field(field); f != nil && (!showSecrets || field == "password") {
+	if f := models.Of(r).Field(field); f != nil && (!showSecrets || field == "password" && models.Of(r) == models.User) {
 		return recordgraph.Redacted(r, f, Hidden)
 	}
 	return models.Get(r, field)

@@ -18,7 +18,7 @@ func Peek(x starlark.Value, name string, called bool) starlark.Value {
 		if name == "leaf_model" {
 			return v.session.wrap(models.New(models.Leaf(v.current), nil))
 		}
-		if v.model.Field(name) == nil && backlink(v.model, name) == nil {
+		if v.model.Field(name) == nil && v.session.backlink(v.model, name) == nil {
 			return nil
 		}
 	case *finder:

@@ -45,8 +45,8 @@ func (s *Session) helpers() starlark.StringDict {
 		python.Nullary("listUtility", func() (starlark.Value, error) { return s.print(utilities) }),
 		python.Nullary("help", func() (starlark.Value, error) { return s.print(utilities) }),
 		python.Nullary("examples", func() (starlark.Value, error) { return s.print(examples) }),
-		python.Nullary("listObjects", listObjects),
-		python.Nullary("listModelDefs", listModelDefs),
+		python.Nullary("listObjects", s.listObjects),
+		python.Nullary("listModelDefs", s.listModelDefs),
 		python.Nullary("getLoadStatus", func() (starlark.Value, error) {
 			return replied(xospb.NewDynamicloadClient(s.Client.Conn()).GetLoadStatus(s.Context, &emptypb.Empty{}))
 		}),
@@ -73,9 +73,9 @@ func replied(message proto.Message, err error) (starlark.Value, error) {
 	return replyOf(message.ProtoReflect()), nil
 }
 
-func listObjects() (starlark.Value, error) {
+func (s *Session) listObjects() (starlark.Value, error) {
 	var names []starlark.Value
-	for _, m := range models.All() {
+	for _, m := range s.Models.All() {
 		names = append(names, starlark.String(m.Name))
 	}
 	return starlark.NewList(names), nil
@@ -86,13 +86,12 @@ var typeNames = map[models.Kind]string{
 	models.KindFloat: "number", models.KindTime: "date", models.KindLink: "number",
 }
 
-// listModelDefs describes the models that this shell has, which on the real core are not all that are loaded.
-func listModelDefs() (starlark.Value, error) {
+func (s *Session) listModelDefs() (starlark.Value, error) {
 	text := func(name, value string) entry {
 		return entry{name: name, value: starlark.String(value), unset: value == ""}
 	}
 	var items []starlark.Value
-	for _, m := range models.All() {
+	for _, m := range s.Models.All() {
 		var fields []starlark.Value
 		for _, f := range m.Fields {
 			relation := entry{name: "relation", value: starlark.None, unset: true}

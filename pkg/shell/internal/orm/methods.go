@@ -65,10 +65,11 @@ func (r *record) leaf() (starlark.Value, error) {
 	if name == "" || name == r.model.Name {
 		return r, nil
 	}
-	if models.Named(name) == nil {
-		return nil, fmt.Errorf("%s is a %s, another service's model, which this shell does not have", r, name)
+	leaf := r.session.Models.Named(name)
+	if leaf == nil {
+		return nil, fmt.Errorf("%s is a %s, which the core did not describe when this shell began", r, name)
 	}
-	return r.session.fetch(models.Named(name), r.current.GetId())
+	return r.session.fetch(leaf, r.current.GetId())
 }
 
 // diff maps each field that differs from before to its old and its new value.

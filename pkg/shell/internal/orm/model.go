@@ -129,7 +129,7 @@ func (m manager) find(c python.Call) ([]starlark.Value, error) {
 	}
 	var conditions []*xospb.QueryElement
 	for _, pair := range c.Kwargs {
-		element, err := condition(m.model, python.Str(pair[0]), pair[1])
+		element, err := m.session.condition(m.model, python.Str(pair[0]), pair[1])
 		if err != nil {
 			return nil, err
 		}
@@ -162,7 +162,7 @@ var operators = map[string]xospb.QueryElement_QueryOperator{
 }
 
 // condition reads one argument of filter, such as site__name__iexact="x".
-func condition(m *models.Model, key string, value starlark.Value) (*xospb.QueryElement, error) {
+func (s *Session) condition(m *models.Model, key string, value starlark.Value) (*xospb.QueryElement, error) {
 	path := strings.Split(key, "__")
 	operator, suffixed := operators[path[len(path)-1]]
 	if suffixed && len(path) > 1 {
@@ -173,7 +173,7 @@ func condition(m *models.Model, key string, value starlark.Value) (*xospb.QueryE
 	}
 	// Only the first step is checked here: the core knows further paths and lookups than these models do.
 	field := m.Field(path[0])
-	if field == nil && backlink(m, path[0]) == nil {
+	if field == nil && s.backlink(m, path[0]) == nil {
 		return nil, unknownField(m, path[0])
 	}
 	if field != nil && len(path) == 1 {
@@ -209,8 +209,8 @@ func condition(m *models.Model, key string, value starlark.Value) (*xospb.QueryE
 	return element, nil
 }
 
-func backlink(m *models.Model, name string) *models.Backlink {
-	for _, b := range m.Backlinks {
+func (s *Session) backlink(m *models.Model, name string) *models.Backlink {
+	for _, b := range s.Models.Backlinks(m) {
 		if b.Name == name {
 			return b
 		}

@@ -81,7 +81,7 @@ func (r *record) CompareSameType(op syntax.Token, y starlark.Value, _ int) (bool
 
 func (r *record) AttrNames() []string {
 	names := append(fieldNames(r.model), specials...)
-	for _, b := range r.model.Backlinks {
+	for _, b := range r.session.Models.Backlinks(r.model) {
 		names = append(names, b.Name, b.Name+"_ids")
 	}
 	slices.Sort(names)
@@ -95,7 +95,7 @@ func (r *record) Attr(name string) (starlark.Value, error) {
 		return r.read(f), nil
 	}
 	relation, wantIDs := strings.CutSuffix(name, "_ids")
-	b := backlink(r.model, relation)
+	b := r.session.backlink(r.model, relation)
 	if b == nil {
 		return r.special(name)
 	}
@@ -173,7 +173,7 @@ func (r *record) fits(f *models.Field) error {
 	switch {
 	case f.Kind != models.KindLink:
 		return fmt.Errorf("%s is no relation, so it cannot take a %s", f.Name, r.model)
-	case !r.model.Is(f.Target) && !models.Leaf(r.current).Is(f.Target):
+	case !r.model.Is(f.Target) && !r.session.Models.Named(r.current.GetLeafModelName()).Is(f.Target):
 		return fmt.Errorf("%s takes a %s, not this %s", f.Relation, f.Target, r.model)
 	}
 	return nil

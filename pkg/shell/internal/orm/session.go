@@ -25,6 +25,8 @@ type Session struct {
 	// Config is the current login's, and Client its connection.
 	Config coreclient.Config
 	Client *coreclient.Client
+	// Models are the core's, or nil for our own.
+	Models *models.Schema
 	// AskPassword, if set, reads a password without showing it.
 	AskPassword func() (string, error)
 	// SawPassword, if set, is told of every password that a statement uses.
@@ -34,7 +36,7 @@ type Session struct {
 // Names returns the models and helpers.
 func (s *Session) Names() starlark.StringDict {
 	names, api := s.helpers(), starlark.StringDict{}
-	for _, m := range models.All() {
+	for _, m := range s.Models.All() {
 		api[m.Name] = newModel(s, m)
 		names[m.Name] = api[m.Name]
 	}
