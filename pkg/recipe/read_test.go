@@ -17,7 +17,7 @@ const headerLines = 4
 
 // source wraps nodes, one to a line, in a recipe that imports every model.
 func source(nodes ...string) []byte {
-	text := "tosca_definitions_version: tosca_simple_yaml_1_0\nimports: [" + strings.Join(eachModel(ImportOf), ", ") + "]\n"
+	text := "tosca_definitions_version: tosca_simple_yaml_1_0\nimports: [" + strings.Join((&reader{}).eachModel(ImportOf), ", ") + "]\n"
 	return []byte(text + "topology_template:\n  node_templates:\n    " + strings.Join(nodes, "\n    ") + "\n")
 }
 
