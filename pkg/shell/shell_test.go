@@ -31,7 +31,7 @@ func connect(t *testing.T, core *coretest.Core, addr string) *fixture {
 	config := core.Config()
 	config.Addr = addr
 	var err error
-	f.session, err = newSession(context.Background(), Config{Core: config, Out: &f.out, Err: &f.out})
+	f.session, err = newSession(t.Context(), Config{Core: config, Out: &f.out, Err: &f.out})
 	require.NoError(t, err)
 	t.Cleanup(f.session.close)
 	return f
