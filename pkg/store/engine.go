@@ -40,6 +40,8 @@ type dialect struct {
 	stall time.Duration
 	// among follows a column, and holds if that is in the list $1, written between the two brackets.
 	among, brackets string
+	// headHas holds if the bytes of the column head contain $3.
+	headHas string
 }
 
 func (d *dialect) list(keys []key) string {

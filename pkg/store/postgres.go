@@ -34,6 +34,7 @@ var postgresDialect = dialect{
 	snapshot: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0`,
 	stall:    45 * time.Second,
 	among:    `= ANY($1::text::bigint[])`, brackets: "{}",
+	headHas: `position($3::bytea IN head) > 0`,
 }
 
 // postgresSession sets up each connection. Every query has an index, and a plan that was cached while a table was small

@@ -161,3 +161,17 @@ func FuzzQuery(fuzz *testing.F) {
 		require.Equal(t, want, ids(found))
 	})
 }
+
+func TestContainsFindsEncryptedRecordsToo(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		f.options.KeyFile = keyFile(t, strings.Repeat("k", 44))
+		f.reopen()
+		domain := f.domain("demo")
+		for _, m := range []*models.Model{models.KubernetesSecret, models.KubernetesConfigMap} {
+			for _, name := range []string{"a-needle", "hay"} {
+				f.create(m, values{"name": text(name), "trust_domain_id": idOf(domain)})
+			}
+		}
+		require.Len(t, f.list(models.KubernetesData, where("name__contains", "needle")), 2)
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/store/internal/envelope"
 	"github.com/xosync/xosync/pkg/store/internal/filter"
 	"github.com/xosync/xosync/proto/xospb"
 )
@@ -99,6 +100,10 @@ func (q *search) candidates(ctx context.Context, after key) (keys []key, err err
 	case link != nil:
 		return q.store.reads.keys(ctx, selectByLink, int64(keyOf(link.Field.Target, link.Equals.Int())), link.Field.Name,
 			int64(after), int64(keyOf(q.Model, math.MaxInt32)))
+	case q.headText() != "":
+		// A head that is not encrypted has its fields' text as it is, so the database can pass over most without decoding them.
+		query = `SELECT key FROM records WHERE model = $1 AND key > $2 AND (` + q.store.engine.dialect().headHas + ` OR substr(head, 1, 1) <> $4) ORDER BY key` + limit
+		extra = args{[]byte(q.headText()), envelope.Plain(nil)}
 	}
 	for _, leaf := range models.All() {
 		if leaf.Is(q.Model) {
@@ -121,6 +126,16 @@ func (q *search) equality(indexed func(*models.Field) bool) *filter.Condition {
 		}
 	}
 	return nil
+}
+
+// headText returns text that the head of every selected record contains, or "".
+func (q *search) headText() string {
+	for _, c := range q.conditions {
+		if len(c.Links) == 0 && c.Contains != "" && c.Field != bulkField(c.Model) {
+			return c.Contains
+		}
+	}
+	return ""
 }
 
 // admit returns the row if it is selected, or nil. It is whole unless the caller wants no payload.

@@ -20,6 +20,7 @@ var sqliteDialect = dialect{
 	version: `SELECT sqlite_version()`,
 	begin:   `BEGIN IMMEDIATE`, snapshot: `BEGIN`,
 	among: `IN (SELECT value FROM json_each($1))`, brackets: "[]",
+	headHas: `instr(head, $3) > 0`,
 }
 
 var sqlitePragmas = []string{

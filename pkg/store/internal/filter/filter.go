@@ -37,6 +37,8 @@ type Condition struct {
 	Field *models.Field
 	// Equals is set if the condition holds for exactly that value, so that an index can serve it.
 	Equals models.Value
+	// Contains, unless empty, is text that the field has wherever the condition holds.
+	Contains string
 
 	invert bool
 	test   test
@@ -94,7 +96,9 @@ func (c *Condition) compile(m *models.Model, element *xospb.QueryElement, used *
 	if strings.ContainsRune(operand, 0) {
 		return errors.New("the value holds a NUL character")
 	}
-	c.invert = element.GetInvert()
+	if c.invert = element.GetInvert(); lookup == "contains" && !c.invert && c.Field.Kind == models.KindString {
+		c.Contains = operand
+	}
 	return c.choose(lookup, operand, used)
 }
 
