@@ -122,3 +122,20 @@ func TestOnTheRealCoreAMovingObjectAlwaysHasARecord(t *testing.T) {
 	assert.Equal(t, []string{"bc", "a"}, sync("a", "bc"), "the taker goes first")
 	assert.Equal(t, []string{"ba", "acb", "b", "ac"}, sync("b", "ac"), "in an exchange each holds both for a moment")
 }
+
+func TestSyncKeepsWhatOthersNotedInARecord(t *testing.T) {
+	core := coretest.Start(t).Client
+	sync := func(name string) ops.Plan {
+		return commit(t, core, ops.Sync(ops.Source{Name: "git", Members: []ops.Member{{Name: name, Definition: configMaps("a")}}}))
+	}
+	r := sync("old")[0].Record
+	require.NoError(t, models.EditOptions(r, func(o *models.Options) { o.Heal, o.TestID = &models.Heal{ID: "1"}, "2" }))
+	models.Set(r, "backend_register", models.Text(models.Register{Service: 1, Namespace: "default"}.String()))
+	_, err := core.Do(t.Context(), coreclient.Op{Verb: coreclient.Update, Synchronizer: true, Record: r, Fields: []string{"backend_register", models.OptionsField}})
+	require.NoError(t, err)
+	assert.Equal(t, ops.Unchanged, sync("old")[0].Action)
+
+	renamed := sync("new")
+	require.Len(t, renamed, 1)
+	assert.Equal(t, r.GetId(), renamed[0].Record.GetId())
+}

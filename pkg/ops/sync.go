@@ -44,10 +44,12 @@ type Member struct {
 	Options map[string]json.RawMessage
 }
 
+var requestOptions = []string{"heal", "restart", "test_id", "rollback_id"}
+
 // MemberOptions returns the names of the options that a Member states. The others are requests, which a sync leaves alone.
 func MemberOptions() (names []string) {
 	for field := range reflect.TypeFor[models.Options]().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "heal" && name != "restart" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains(requestOptions, name) {
 			names = append(names, name)
 		}
 	}

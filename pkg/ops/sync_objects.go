@@ -44,7 +44,10 @@ func (s *syncer) objectsOf(r models.Record) (objects []object) {
 		return nil
 	}
 	documents, _ := manifest.Parse([]byte(models.Get(r, DefinitionField).Text()))
-	cluster, namespace := recordgraph.ClusterID(s.g.Reader(), r), s.g.Namespace(r)
+	// The default namespace that xosync has noted is left out, since a new member has none to compare with it.
+	unnoted := models.Clone(r)
+	models.Set(unnoted, "backend_register", models.Value{})
+	cluster, namespace := recordgraph.ClusterID(s.g.Reader(), r), s.g.Namespace(unnoted)
 	for _, u := range manifest.Objects(documents) {
 		id := identity{cluster, u.GroupVersionKind().Group, u.GetKind(), cmp.Or(u.GetNamespace(), namespace), u.GetName()}
 		if id.shared() {
