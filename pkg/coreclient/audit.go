@@ -14,6 +14,7 @@ import (
 const NoteHeader = "x-xos-note-bin"
 
 // WithNote returns a context whose writes have a short text beside them in xoscore's history and audit log.
+// An update that is made as a synchronizer is then logged too.
 func WithNote(ctx context.Context, note string) context.Context {
 	return metadata.AppendToOutgoingContext(ctx, NoteHeader, note)
 }

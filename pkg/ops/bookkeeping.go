@@ -15,19 +15,19 @@ import (
 
 // Confirm lets the deletions of records that xosync holds as a mass delete go ahead.
 func Confirm(ctx context.Context, core *coreclient.Client, deleted []models.Record) error {
-	return keepBooks(ctx, core, deleted, models.ConfirmDeletion(true))
+	return keepBooks(coreclient.WithNote(ctx, "confirm the deletion"), core, deleted, models.ConfirmDeletion(true))
 }
 
 // Abandon lets deleted records go, and leaves their objects in the cluster. It needs no running xosync.
 func Abandon(ctx context.Context, core *coreclient.Client, deleted []models.Record) error {
-	return keepBooks(ctx, core, deleted, models.Values{"backend_need_reap": models.Flag(true)})
+	return keepBooks(coreclient.WithNote(ctx, "abandon the objects"), core, deleted, models.Values{"backend_need_reap": models.Flag(true)})
 }
 
 // Rebind stores a result of models.Bind in a KubernetesService, has xosync look at it again, and returns it.
 func Rebind(ctx context.Context, core *coreclient.Client, service models.Record, binding models.Values) (models.Record, error) {
 	write := bookkeeping(service, binding)
 	write.Touch, write.Brief = true, false
-	stored, err := core.Do(ctx, write)
+	stored, err := core.Do(coreclient.WithNote(ctx, "rebind"), write)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", records.Label(service), err)
 	}
@@ -43,7 +43,7 @@ func confirming(ctx context.Context, core *coreclient.Client, plan Plan, store f
 	doomed = slices.DeleteFunc(doomed, func(r models.Record) bool {
 		return !models.Leaf(r).Bookkept || !r.GetXosManaged() || !r.GetBackendNeedDelete() && models.StateOf(r) != models.StatePending
 	})
-	err := Confirm(ctx, core, doomed)
+	err := keepBooks(ctx, core, doomed, models.ConfirmDeletion(true))
 	if coreclient.Code(err) == codes.PermissionDenied {
 		return store() // The core says whether this account may delete, and xosync holds what is not confirmed.
 	}

@@ -17,9 +17,8 @@ import (
 // observations are the fields beside the feedback in which a synchronizer notes what it sees.
 var observations = []string{"pod_ip", "need_event", "last_event_sent"}
 
-func isNote(f *models.Field) bool {
-	// policy_status holds an operator's confirmation of a mass delete.
-	return f.Feedback && f.Name != "policy_status" || slices.Contains(progress, f.Name) || slices.Contains(observations, f.Name)
+func isRoutine(f *models.Field) bool {
+	return f.Feedback || slices.Contains(progress, f.Name) || slices.Contains(observations, f.Name)
 }
 
 func describesOnly(r *row) bool { return r.model != models.User && !r.record.GetXosManaged() }
@@ -35,11 +34,11 @@ func (w *writing) auditCreation(op Op, r *row) {
 }
 
 func (w *writing) auditUpdate(op Op, old, r *row, values models.Values) {
-	// A synchronizer names its fields, so a bare touch is a user's SetDirtyModels.
-	routine := op.Synchronizer && (!op.Touch || op.Fields != nil)
+	// An operator who writes a synchronizer's fields says why. A bare touch, which names no field, is SetDirtyModels.
+	routine := op.Synchronizer && w.Author.Note == "" && (!op.Touch || op.Fields != nil)
 	var changed []string
 	for name := range values {
-		if (!routine || !isNote(r.model.Field(name))) && old.get(name) != r.get(name) {
+		if (!routine || !isRoutine(r.model.Field(name))) && old.get(name) != r.get(name) {
 			changed = append(changed, name)
 		}
 	}
@@ -85,12 +84,7 @@ func (t *tx) nameRecord(e *models.AuditEntry) error {
 	if m == nil || e.ID == 0 || e.Verb == "create" {
 		return nil
 	}
-	r, err := t.load(keyOf(m, e.ID), false)
-	if r != nil && r.model.Is(m) {
-		e.Model, e.Name = r.model.Name, models.Name(r.record)
-	}
-	if isRefusal(err) {
-		return nil // That the record cannot be read may be the very refusal.
-	}
+	_, err := t.db.one(t.ctx, `SELECT model, name FROM records WHERE key = $1 UNION ALL SELECT model, name FROM deletions WHERE key = $1 LIMIT 1`,
+		args{int64(keyOf(m, e.ID))}, &e.Model, &e.Name)
 	return err
 }

@@ -71,7 +71,7 @@ func (w *writing) put(old, r *row, changed []*models.Field) error {
 	if err := w.save(old, r); err != nil || old != nil && old.edits == r.edits {
 		return err
 	}
-	return w.saveRevision(r, w.Author.Name, changed)
+	return w.saveRevision(r, w.Author, changed)
 }
 
 func (w *writing) update(op Op, old *row, values models.Values) (*row, error) {

@@ -48,7 +48,7 @@ func (t *tx) insertRevision(r *storedRevision) error {
 		r.Key, r.Number, r.Model, r.Author, r.Fields, r.Body, r.Note)
 }
 
-func (t *writing) saveRevision(r *row, author string, changed []*models.Field) error {
+func (t *tx) saveRevision(r *row, author Author, changed []*models.Field) error {
 	record := r.record
 	if r.model == models.User {
 		record = r.view(r.model)
@@ -61,7 +61,7 @@ func (t *writing) saveRevision(r *row, author string, changed []*models.Field) e
 	for i, f := range changed {
 		names[i] = f.Name
 	}
-	err = t.insertRevision(&storedRevision{int64(r.key), r.edits, r.model.Name, author, strings.Join(names, " "), body, storableText(t.Author.Note)})
+	err = t.insertRevision(&storedRevision{int64(r.key), r.edits, r.model.Name, author.Name, strings.Join(names, " "), body, storableText(author.Note)})
 	if err != nil || r.edits <= keptRevisions {
 		return err
 	}

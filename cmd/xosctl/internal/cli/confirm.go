@@ -74,8 +74,8 @@ func (a *app) findOwing(cmd *cobra.Command, args []string, scope records.Scope, 
 	if err != nil {
 		return nil, err
 	}
-	named, err := findDeleted(cmd, g, args, scope, all)
-	owing := slices.DeleteFunc(withDeletedBelow(g, named), func(r models.Record) bool { return !models.Owing(r) })
+	named, err := findDeleted(cmd, ops.FindDeleting, g, args, scope, all)
+	owing := slices.DeleteFunc(ops.WithDeletedBelow(g, named), func(r models.Record) bool { return !models.Owing(r) })
 	if g.Err() != nil {
 		return nil, g.Err()
 	}
