@@ -9,6 +9,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/records"
 )
 
@@ -31,7 +32,7 @@ func (spec Resource) Cluster(g *records.Graph) (*Cluster, error) {
 		return nil, err
 	}
 	record, err := models.Pack(change.Record)
-	return &Cluster{core: g.Core(), id: models.Get(change.Record, "owner").Int(), record: record}, err
+	return &Cluster{core: g.Core(), id: recordgraph.ClusterID(g.Reader(), change.Record), record: record}, err
 }
 
 // Capabilities returns the cluster's version, what it serves, and the resource's default namespace.

@@ -11,6 +11,7 @@ import (
 	"github.com/xosync/xosync/pkg/kolla"
 	"github.com/xosync/xosync/pkg/manifest"
 	"github.com/xosync/xosync/pkg/ops"
+	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/records"
 )
 
@@ -80,7 +81,7 @@ func (b bundleRecords) read(g *records.Graph) (*bundleState, error) {
 	s := &bundleState{bundleRecords: b, g: g, stored: map[string]models.Record{}, needs: map[string][]string{}, members: map[string]bool{}}
 	for _, r := range g.All(models.KubernetesResourceInstance) {
 		name := models.Name(r)
-		if models.Get(r, "owner").Int() != owner.GetId() || r.GetDeleted() && s.live(name) {
+		if recordgraph.ClusterID(g.Reader(), r) != owner.GetId() || r.GetDeleted() && s.live(name) {
 			continue
 		}
 		// Options that cannot be read name no dependency, and fail any edit of their record.
