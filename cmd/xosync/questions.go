@@ -28,6 +28,10 @@ const (
 	lookupsAtOnce  = 2
 	lookupTime     = 30 * time.Second
 	maxLookupBytes = 32 << 20
+
+	plansAtOnce  = 2
+	planTime     = 5 * time.Minute
+	maxPlanBytes = 128 << 20
 )
 
 // attend shows the core that this xosync is alive, and answers its questions, until ctx ends.
@@ -39,6 +43,8 @@ func (d *daemon) attend(ctx context.Context, t *term) {
 		return 0
 	}
 	handlers := d.readingHandlers(t, served)
+	forecaster := steps.Forecaster{Scheduler: t.scheduler, Applier: t.applier}
+	handlers[coreclient.PlanQuestion] = attendant.Handler{Answer: forecaster.Answer, AtOnce: plansAtOnce, Timeout: planTime, MaxBytes: maxPlanBytes}
 	for kind, handler := range handlers {
 		handlers[kind] = t.admitting(handler)
 	}

@@ -5,20 +5,17 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/xosync/xosync/pkg/applier/internal/decide"
 	"github.com/xosync/xosync/pkg/applier/internal/object"
-	"github.com/xosync/xosync/pkg/applier/internal/watch"
-	"github.com/xosync/xosync/pkg/cluster"
 	"github.com/xosync/xosync/pkg/readiness"
 )
+
+// planHelpers is how many calls a Plan may make at once, beyond one. It takes none of the Syncs' helpers.
+const planHelpers = 7
 
 // Change is one action that a Sync would take.
 type Change struct {
@@ -35,6 +32,8 @@ type Change struct {
 	Unchecked string
 	// Warnings are what the server said to the dry run.
 	Warnings []string
+	// LosesData says that a volume or a claim is deleted, and RestartsPods that running containers are replaced.
+	LosesData, RestartsPods bool
 	// Before and After are the object as it is and as it would be, without its status, its marks and the server's
 	// bookkeeping. Either may be nil. A Secret's values are replaced by words that only say whether they change.
 	Before, After *unstructured.Unstructured
@@ -47,33 +46,56 @@ type Change struct {
 // The requests are taken as one change, so that an object may lie in a Namespace, or be of a kind, that another makes.
 // Their objects must not be in use by a Sync.
 func (a *Applier) Plan(ctx context.Context, requests ...Request) ([][]Change, error) {
-	var coming []*Object
-	for _, request := range requests {
-		coming = append(coming, request.Objects...)
+	a = &Applier{
+		config: a.config, cluster: a.cluster, cache: a.cache, pods: a.pods, fights: a.fights, doubts: a.doubts, repairs: a.repairs,
+		background: a.background, helpers: make(chan struct{}, planHelpers),
 	}
+	prerequisites := prerequisitesOf(requests)
 	previews := make([]*preview, len(requests))
 	for i := range previews {
-		previews[i] = &preview{request: requests[i], coming: coming}
+		previews[i] = &preview{request: requests[i], prerequisites: prerequisites, refused: map[Ref]Change{}}
 	}
 	each(a, previews, func(p *preview) { p.err = p.run(ctx, a) })
-	changes := make([][]Change, len(requests))
+	changes, taken := make([][]Change, len(requests)), map[Ref]bool{}
 	for i, p := range previews {
-		if changes[i] = p.changes; p.err != nil {
+		if p.err != nil {
 			return nil, p.err
 		}
+		changes[i] = p.withoutTaken(taken)
 	}
 	return changes, nil
+}
+
+// coming is an object of a plan.
+type coming struct {
+	*Object
+	owner Mark
+}
+
+// prerequisitesOf returns the objects that the server may need in order to accept others.
+func prerequisitesOf(requests []Request) (list []coming) {
+	for _, request := range requests {
+		for _, o := range request.Objects {
+			kind := o.kind()
+			if o.stored() && !slices.Contains(object.PodControllerKinds, kind) && kind != object.ConfigMapKind && kind != object.SecretKind && kind != object.ServiceKind {
+				list = append(list, coming{o, request.Owner})
+			}
+		}
+	}
+	return list
 }
 
 // preview collects the changes of one request.
 type preview struct {
 	request Request
-	// coming are the objects of all the requests.
-	coming []*Object
-	err    error
+	// prerequisites are of all the requests.
+	prerequisites []coming
+	err           error
 
 	mu      sync.Mutex
 	changes []Change
+	// refused has the Before and After of refusals, which are worded by the run's results.
+	refused map[Ref]Change
 }
 
 func (p *preview) run(ctx context.Context, a *Applier) error {
@@ -84,12 +106,29 @@ func (p *preview) run(ctx context.Context, a *Applier) error {
 	if err := r.sync(ctx); err != nil {
 		return err
 	}
+	results := r.outcome.Results
+	failed := slices.ContainsFunc(results, func(result Result) bool { return result.State == readiness.Failed })
 	order := map[Ref]int{}
-	for i, result := range r.outcome.Results {
-		order[result.Ref] = i - len(r.outcome.Results)
-		if result.State == readiness.Failed {
-			p.add(Change{Ref: result.Ref, APIVersion: result.APIVersion, Subject: result.Subject, Action: Refuse, Reason: result.Reason, Message: result.Message})
+	for i, result := range results {
+		if i < len(r.targets) {
+			order[result.Ref] = i - len(results)
 		}
+		change := Change{Ref: result.Ref, APIVersion: result.APIVersion, Subject: result.Subject, Reason: result.Reason}
+		switch l, _ := a.cache.Get(result.Ref); {
+		case result.State == readiness.Failed:
+			change.Action, change.Message, change.Before, change.After = Refuse, result.Message, p.refused[result.Ref].Before, p.refused[result.Ref].After
+		case result.Reason == AwaitsApply && !failed:
+			change.Action, change.Unchecked = Delete, "it is "+result.Message
+		case result.State != readiness.Waiting || result.Reason != Delayed && result.Reason != decide.OutOfReach:
+			continue
+		case result.Subject != "":
+			change.Action, change.Unchecked = Delete, result.Message
+		case l == nil:
+			change.Action, change.Unchecked = Create, result.Message
+		default:
+			change.Action, change.Unchecked = Update, result.Message
+		}
+		p.add(change)
 	}
 	slices.SortStableFunc(p.changes, func(a, b Change) int { return cmp.Or(order[a.Ref]-order[b.Ref], object.Compare(a.Ref, b.Ref)) })
 	return nil
@@ -99,186 +138,52 @@ func (p *preview) add(change Change) {
 	if change.Ref.GroupKind == object.SecretKind {
 		hideValues(change.Before, change.After)
 	}
+	change.LosesData, change.RestartsPods = losesData(change), restartsPods(change)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.changes = append(p.changes, change)
 }
 
-// assumeKind takes an object whose kind is not served yet for a creation, if the plan has its definition. p may be nil.
-func (p *preview) assumeKind(t *target) {
-	if p == nil || !slices.ContainsFunc(p.coming, func(o *Object) bool { return o.wanted.Defines(t.wanted.GVK) }) {
-		return
-	}
-	after := t.wanted.Content()
-	after.SetNamespace(t.ref.Namespace)
-	t.applied, t.finding = true, finding{}
-	p.add(Change{
-		Ref: t.ref, APIVersion: t.apiVersion(), Action: Create, Reason: decide.New, After: shown(after),
-		Unchecked: "its CustomResourceDefinition comes with the same change",
-	})
+func (p *preview) refuse(change Change) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refused[change.Ref] = change
 }
 
-// try is act for a Plan.
-func (r *run) try(ctx context.Context, t *target, c *decide.Case, action decide.Action) (err error) {
-	change := Change{Ref: t.ref, APIVersion: t.apiVersion(), Action: action.Verb, Reason: action.Reason, Message: action.Message}
-	if action.Verb == Unchanged || action.Verb == Refuse {
-		return nil
-	}
-	if c.Live != nil && c.Live.Whole == nil && (c.Live.Content == "" || action.Verb != Update) {
-		if err := r.readWhole(ctx, t, c); err != nil {
-			return err
-		}
-	}
-	if c.Live != nil {
-		before := &unstructured.Unstructured{Object: c.Live.Tree()}
-		change.Before = shown(before)
-		change.Before.SetName(t.ref.Name)
-		change.Before.SetNamespace(t.ref.Namespace)
-	}
-	wanted := t.wanted.Content()
-	wanted.SetNamespace(t.ref.Namespace)
-	switch change.After = shown(wanted); action.Verb {
-	case Create, Update:
-		err = r.tryContent(ctx, t, c.Live, action, &change)
-	case decide.Mark:
-		change.Action, change.After = Update, change.Before.DeepCopy()
-	case Recreate:
-		change.After = r.tryAfresh(ctx, t, change.After)
-	case Wait:
-		if change.Action, change.Unchecked = Create, action.Message; c.Live != nil && !c.Live.Deleting {
-			change.Action = Update
-		}
-	}
-	if t.applied = err == nil; t.applied {
-		t.finding = finding{}
-		r.preview.add(change)
-	}
-	return err
-}
-
-func (r *run) tryContent(ctx context.Context, t *target, l *object.Live, action decide.Action, change *Change) error {
-	ctx, warnings := cluster.CollectWarnings(ctx)
-	after, err := r.tryWrite(ctx, t, l, action)
-	if err == nil {
-		change.After = shown(after)
-		for _, warning := range warnings() {
-			change.Warnings = append(change.Warnings, t.withoutSecrets(warning))
-		}
-		return nil
-	}
-	needed := r.lacking(t, err)
-	if needed == nil {
-		return err
-	}
-	change.Unchecked = needed.wanted.Ref(needed.kind() == object.AccountKind).String() + " comes with the same change"
-	if needed.kind() != object.NamespaceKind {
-		return nil
-	}
-	// Any namespace will do to check the object against its schema.
-	elsewhere := t.wanted.Content()
-	elsewhere.SetNamespace(cmp.Or(append(slices.Clip(r.config.Namespaces), metav1.NamespaceDefault)...))
-	_, err = watch.Whole(r.cluster, t.kind, elsewhere.GetNamespace()).Create(r.writer(ctx), elsewhere, true)
-	if (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !strings.Contains(err.Error(), "denied") {
-		return err
-	}
-	return nil
-}
-
-// tryAfresh returns a replacement with the server's defaults, so that they do not show as removed. The server only
-// tells them for a name that is free.
-func (r *run) tryAfresh(ctx context.Context, t *target, wanted *unstructured.Unstructured) *unstructured.Unstructured {
-	twin := wanted.DeepCopy()
-	twin.SetName("")
-	twin.SetGenerateName(t.ref.Name)
-	fresh, err := watch.Whole(r.cluster, t.kind, t.ref.Namespace).Create(r.writer(ctx), twin, true)
-	if err != nil {
-		return wanted
-	}
-	fresh.SetName(t.ref.Name)
-	return shown(fresh)
-}
-
-// lacking returns the object of the plan without which the server could not judge a dry run, or nil.
-func (r *run) lacking(t *target, err error) *Object {
-	if refusalOf(err) == nil {
-		return nil
-	}
-	missing := apierrors.IsNotFound(err) || isForbidden(err) && (strings.Contains(err.Error(), "not found") || strings.Contains(err.Error(), "was found"))
-	for _, o := range r.preview.coming {
-		switch named := strings.Contains(err.Error(), strconv.Quote(o.wanted.Name)); {
-		case o == t.Object:
-		case o.kind() == object.NamespaceKind && apierrors.IsNotFound(err) && named && o.wanted.Name == t.ref.Namespace:
-			return o
-		case missing && o.kind() != object.NamespaceKind && o.wanted.Stage.Before(t.wanted.Stage) && (named || strings.Contains(err.Error(), " "+o.wanted.Name+" ")) &&
-			strings.Contains(strings.ToLower(err.Error()), strings.ToLower(o.kind().Kind)):
-			return o
-		case o.wanted.Defines(t.wanted.GVK):
-			// The schema that refused it is about to change.
-			if definition, _ := r.cache.Get(o.wanted.Ref(false)); definition == nil || definition.Hash != o.wanted.Hash {
-				return o
+// withoutTaken returns the changes as they are once earlier requests have taken their objects, and adds its own to those.
+func (p *preview) withoutTaken(taken map[Ref]bool) (changes []Change) {
+	for _, change := range p.changes {
+		switch takes := change.Action == Create || change.Reason == decide.Adopted || change.Reason == decide.Moved; {
+		case !takes || change.Action == Refuse || object.OneShot(change.Ref.GroupKind):
+		case !taken[change.Ref]:
+			taken[change.Ref] = true
+		case object.Shared(change.Ref.GroupKind):
+			continue
+		default:
+			rival := cmp.Or(p.request.Ledger.Claimant(change.Ref.Claim()), "another record")
+			change = Change{
+				Ref: change.Ref, APIVersion: change.APIVersion, Action: Refuse, Reason: decide.NotOurs,
+				Message: "is wanted by " + rival + " too, and only one of them can hold it",
 			}
 		}
+		changes = append(changes, change)
 	}
-	return nil
+	return changes
 }
 
-// tryUnwanted is actOnUnwanted for a Plan.
-func (r *run) tryUnwanted(ctx context.Context, kind *cluster.Kind, l *object.Live, action decide.Action) error {
-	change := Change{Ref: l.Ref, APIVersion: kind.GroupVersion().String(), Action: action.Verb, Reason: action.Reason, Message: action.Message}
-	switch {
-	case action.Reason == decide.InUse:
-		change.Action, change.Message = Delete, "goes after the rollout: it "+action.Message
-	case action.Verb != Delete && action.Verb != Release:
-		return nil
+// assumeKind takes an object whose kind is not served yet for a creation, if the plan has its definition. p may be nil.
+func (p *preview) assumeKind(t *target) {
+	if p == nil {
+		return
 	}
-	if change.Action == Delete {
-		if err := r.delete(ctx, kind, l); err != nil {
-			return err
-		}
-		before, err := watch.Whole(r.cluster, kind, l.Ref.Namespace).GetWhole(ctx, l.Ref.Name)
-		if err != nil {
-			return err
-		}
-		change.Before = shown(before)
+	i := slices.IndexFunc(p.prerequisites, func(o coming) bool { return o.wanted.Defines(t.wanted.GVK) })
+	if i < 0 {
+		return
 	}
-	r.preview.add(change)
-	return nil
-}
-
-// shown returns a copy of an object with only what a definition could say.
-func shown(u *unstructured.Unstructured) *unstructured.Unstructured {
-	out := (&unstructured.Unstructured{Object: object.ContentOf(u)}).DeepCopy()
-	out.SetName(u.GetName())
-	out.SetNamespace(u.GetNamespace())
-	unstructured.RemoveNestedField(out.Object, "metadata", "labels", RecordLabel)
-	// kubectl's annotation repeats the whole object, a Secret's values too.
-	for _, key := range append([]string{"kubectl.kubernetes.io/last-applied-configuration"}, object.MarkAnnotations...) {
-		unstructured.RemoveNestedField(out.Object, "metadata", "annotations", key)
-	}
-	if len(out.GetLabels()) == 0 {
-		out.SetLabels(nil)
-	}
-	if len(out.GetAnnotations()) == 0 {
-		out.SetAnnotations(nil)
-	}
-	return out
-}
-
-// hideValues replaces the values of a Secret, before and after a change. Either may be nil.
-func hideValues(before, after *unstructured.Unstructured) {
-	data := func(u *unstructured.Unstructured) (values map[string]any) {
-		if u != nil {
-			values, _ = u.Object["data"].(map[string]any)
-		}
-		return values
-	}
-	old, fresh := data(before), data(after)
-	for key, value := range fresh {
-		if fresh[key] = "(hidden)"; old[key] != nil && old[key] != value {
-			fresh[key] = "(hidden, changed)"
-		}
-	}
-	for key := range old {
-		old[key] = "(hidden)"
-	}
+	scope, _, _ := unstructured.NestedString(p.prerequisites[i].wanted.Content().Object, "spec", "scope")
+	t.ref, t.applied, t.finding = t.wanted.Ref(scope != "Cluster"), true, finding{}
+	p.add(Change{
+		Ref: t.ref, APIVersion: t.apiVersion(), Action: Create, Reason: decide.New, After: assumed(t, nil),
+		Unchecked: "its CustomResourceDefinition comes with the same change",
+	})
 }

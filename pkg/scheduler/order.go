@@ -22,7 +22,7 @@ func (s *Scheduler) afterNeeds(p *Pass) Result {
 	defer s.mu.Unlock()
 	if s.onCycle(p) {
 		// Any member's edit can break the cycle, without a change to a record that this one reads.
-		result := Failed(fmt.Errorf("depends_on forms a cycle: %s", s.describeCycle(p.node.key)))
+		result := Failed(s.cycleError(p))
 		result.RetryWithin = maxBackoff / 10
 		return result
 	}
@@ -101,6 +101,10 @@ func (s *Scheduler) ours(n *node) bool {
 
 func (s *Scheduler) beingDeleted(n *node) bool {
 	return s.ours(n) && models.Owing(n.record)
+}
+
+func (s *Scheduler) cycleError(p *Pass) error {
+	return fmt.Errorf("depends_on forms a cycle: %s", s.describeCycle(p.node.key))
 }
 
 func (s *Scheduler) describeCycle(from models.Key) string {

@@ -136,6 +136,9 @@ func (r refusal) Error() string { return "the core refuses to store the outcome:
 // store writes those of the values that the record does not hold already, and returns its bookkeeping as it is now.
 // The results, which may be nil, go with them.
 func (p *Pass) store(ctx context.Context, values models.Values, results []byte) (models.Record, error) {
+	if p.s.rehearsing != nil {
+		return p.keep(values), nil
+	}
 	if !p.node.unsure {
 		maps.DeleteFunc(values, func(name string, v models.Value) bool {
 			old := models.Get(p.stored, name)

@@ -120,7 +120,7 @@ func (s *Scheduler) runApply(ctx context.Context, p *Pass, work Work) Result {
 			return Failed(err)
 		}
 	}
-	reshaped := p.plan.Digest != "" && p.Register.Digest != "" && p.plan.Digest != p.Register.Digest
+	reshaped := p.reshaped()
 	if reshaped {
 		if result, stop := s.beforeLosingParts(ctx, p); stop {
 			return result
@@ -143,6 +143,11 @@ func (s *Scheduler) runApply(ctx context.Context, p *Pass, work Work) Result {
 		return Result{}
 	}
 	return s.sync(ctx, p, work)
+}
+
+// reshaped reports whether the plan wants other objects than were last applied.
+func (p *Pass) reshaped() bool {
+	return p.plan.Digest != "" && p.Register.Digest != "" && p.plan.Digest != p.Register.Digest
 }
 
 func firstWait(p *Pass, gates ...func(*Pass) Result) Result {

@@ -47,6 +47,9 @@ type Scheduler struct {
 	queue   queue
 	metrics metrics
 	fatal   chan error
+	// records is the mirror, except in the copy that a rehearsal runs in. There it is rehearsing, which is otherwise nil.
+	records    source
+	rehearsing *overlay
 
 	// mu is taken inside the mirror's lock, so the mirror is never called with it held.
 	mu       sync.Mutex
@@ -100,12 +103,19 @@ type node struct {
 
 // New returns a scheduler that does nothing until it is run.
 func New(config Config) *Scheduler {
+	s := newScheduler(config)
+	s.metrics = newMetrics(s, config.Metrics)
+	s.mirror.Observe(s.observe)
+	return s
+}
+
+func newScheduler(config Config) *Scheduler {
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
 	}
 	config.Workers = max(config.Workers, 1)
 	s := &Scheduler{
-		config: config, mirror: config.Mirror, steps: map[*models.Model]Step{}, queue: newQueue(config.Clock), fatal: make(chan error, 1),
+		config: config, mirror: config.Mirror, records: config.Mirror, steps: map[*models.Model]Step{}, queue: newQueue(config.Clock), fatal: make(chan error, 1),
 		services: services{name: config.Service, all: map[models.Key]models.Record{}},
 		nodes:    map[models.Key]*node{}, unplanned: map[models.Key]*node{},
 		readers:   multimap.Map[mirror.Topic, models.Key]{},
@@ -117,8 +127,6 @@ func New(config Config) *Scheduler {
 	for _, step := range config.Steps {
 		s.steps[step.Model()] = step
 	}
-	s.metrics = newMetrics(s, config.Metrics)
-	s.mirror.Observe(s.observe)
 	return s
 }
 

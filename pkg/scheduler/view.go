@@ -39,7 +39,7 @@ func (v *View) Parent(record models.Record, link string) models.Record {
 	target := models.Of(record).Field(link).Target
 	key := models.KeyFor(target, id)
 	v.s.subscribe(v.node, mirror.Itself(key))
-	parent := v.s.mirror.Get(key)
+	parent := v.s.records.Get(key)
 	if parent == nil {
 		// Either another synchronizer enacted the parent before a poll saw it, or both are gone.
 		v.missing = &key
@@ -55,7 +55,7 @@ func (v *View) Children(parent models.Record, model *models.Model, link string) 
 	field := model.Field(link)
 	children := v.find(mirror.Linked(field, parent.GetId()), model, parent.GetDeleted())
 	for _, key := range v.s.mirror.Unreadable() {
-		if key.Root == model.Root() && listsChild(parent, field, key.ID) && v.s.mirror.Get(key) == nil {
+		if key.Root == model.Root() && listsChild(parent, field, key.ID) && v.s.records.Get(key) == nil {
 			v.s.subscribe(v.node, mirror.Itself(key))
 			v.missing = &key
 		}
@@ -70,7 +70,7 @@ func (v *View) Named(model *models.Model, name string, deleted bool) []models.Re
 
 func (v *View) find(topic mirror.Topic, model *models.Model, deleted bool) []models.Record {
 	v.s.subscribe(v.node, topic)
-	return slices.DeleteFunc(v.s.mirror.Find(topic), func(r models.Record) bool {
+	return slices.DeleteFunc(v.s.records.Find(topic), func(r models.Record) bool {
 		return r.GetDeleted() && !deleted || !models.Of(r).Is(model)
 	})
 }
