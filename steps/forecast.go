@@ -14,6 +14,7 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
 	"github.com/xosync/xosync/pkg/attendant"
+	"github.com/xosync/xosync/pkg/cluster"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
 
@@ -30,7 +31,7 @@ func (f Forecaster) Answer(ctx context.Context, question attendant.Question, ans
 	if json.Unmarshal(question.Body, &request) != nil {
 		return errMalformed
 	}
-	forecast, err := f.Forecast(ctx, request.Records)
+	forecast, err := f.Forecast(cluster.Aside(ctx), request.Records)
 	if err != nil {
 		return err
 	}
@@ -80,19 +81,12 @@ func refusalOf(r scheduler.Rehearsal) string {
 
 // rehearse returns the request that Sync or Delete would make.
 func (w *objectWork) rehearse(r scheduler.Rehearsal) (request applier.Request) {
-	if !r.Removes {
-		r.Pass.Register.Account = w.account
+	if r.Removes {
+		request = w.deleteRequest(r.Pass)
+	} else {
+		request = w.syncRequest(r.Pass)
 	}
-	switch request = w.request(r.Pass); {
-	case !r.Removes:
-		request.Objects = w.objects
-	case request.Policy.Takeover:
-		request.Abandoned = w.objects
-	default:
-		request.Former = w.objects
-	}
-	ledger := newLedger(r.Pass)
-	request.Ledger, request.Notes, request.RevisionOf = ledger, &ledger.notes, ledger.revisionOf
+	attachLedger(&request, r.Pass)
 	return request
 }
 

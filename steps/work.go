@@ -3,7 +3,6 @@ package steps
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
@@ -31,9 +30,7 @@ func (w *objectWork) Sync(ctx context.Context, pass *scheduler.Pass) scheduler.R
 	if w.invalid != nil {
 		return scheduler.Invalid(w.invalid)
 	}
-	pass.Register.Account = w.account
-	request := w.request(pass)
-	request.Objects = w.objects
+	request := w.syncRequest(pass)
 	result, handle := w.run(ctx, pass, request)
 	if handle != "" || result.Applied {
 		result.Fields = models.Values{"backend_handle": models.Text(handle)}
@@ -52,13 +49,7 @@ func (w *objectWork) Sync(ctx context.Context, pass *scheduler.Pass) scheduler.R
 }
 
 func (w *objectWork) Delete(ctx context.Context, pass *scheduler.Pass) scheduler.Result {
-	request := w.request(pass)
-	if request.Policy.Takeover {
-		request.Abandoned = w.objects
-	} else {
-		request.Former = w.objects
-	}
-	result, _ := w.run(ctx, pass, request)
+	result, _ := w.run(ctx, pass, w.deleteRequest(pass))
 	if result.Code != models.CodeOK {
 		return result
 	}
@@ -72,6 +63,23 @@ func hasKubectlState(r models.Record) bool { return models.Of(r) == models.Kuber
 
 var driftModes = map[models.Drift]applier.DriftMode{models.DriftReport: applier.ReportOnly, models.DriftIgnore: applier.Ignore}
 
+func (w *objectWork) syncRequest(pass *scheduler.Pass) applier.Request {
+	pass.Register.Account = w.account
+	request := w.request(pass)
+	request.Objects = w.objects
+	return request
+}
+
+func (w *objectWork) deleteRequest(pass *scheduler.Pass) applier.Request {
+	request := w.request(pass)
+	if request.Policy.Takeover {
+		request.Abandoned = w.objects
+	} else {
+		request.Former = w.objects
+	}
+	return request
+}
+
 func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 	record, register, options := pass.Record, &pass.Register, w.options
 	// xosync names its service whenever it sets backend_need_delete, so without that, the predecessor has been here.
@@ -82,13 +90,10 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 		Owner: markOf(record), Revision: models.Revision(record), Edited: !models.Enacted(record), Again: register.Judged != 0,
 		Room: notesRoom - len(register.Account) - len(register.Namespace),
 		Policy: applier.Policy{
-			Drift: driftModes[options.Drift], Adopt: options.Adopt, Takeover: register.Takeover, Recreate: options.Recreate,
+			User: userOf(register.Account), Drift: driftModes[options.Drift], Adopt: options.Adopt, Takeover: register.Takeover, Recreate: options.Recreate,
 			DeleteClaims: options.DeleteClaims, GracePeriod: options.GracePeriodSeconds, Health: w.health,
 			RollbackID: options.RollbackID, TestID: options.TestID, SkipHooks: options.SkipHooks,
 		},
-	}
-	if register.Account != "" {
-		request.Policy.User = "system:serviceaccount:" + strings.Replace(register.Account, "/", ":", 1)
 	}
 	if options.Heal != nil {
 		request.Policy.HealID, request.Policy.HealPods = options.Heal.ID, options.Heal.Pods
@@ -108,8 +113,7 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 }
 
 func (w *objectWork) run(ctx context.Context, pass *scheduler.Pass, request applier.Request) (result scheduler.Result, handle string) {
-	ledger := newLedger(pass)
-	request.Ledger, request.Notes, request.RevisionOf = ledger, &ledger.notes, ledger.revisionOf
+	ledger := attachLedger(&request, pass)
 	report, err := w.config.Applier.Sync(ctx, request)
 	ledger.copyNotes()
 	_, unreachable := errors.AsType[*cluster.UnreachableError](err)
@@ -123,6 +127,12 @@ func (w *objectWork) run(ctx context.Context, pass *scheduler.Pass, request appl
 		return scheduler.Result{Code: models.CodeWaiting, Status: "waiting for the cluster, which does not answer", Retry: true}, ""
 	}
 	return scheduler.Failed(err), ""
+}
+
+func attachLedger(request *applier.Request, pass *scheduler.Pass) *ledger {
+	ledger := newLedger(pass)
+	request.Ledger, request.Notes, request.RevisionOf = ledger, &ledger.notes, ledger.revisionOf
+	return ledger
 }
 
 // beforeReap returns the verdict on a finished deletion, unless the record has to stay.

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/xosync/xosync/pkg/cluster"
 	"github.com/xosync/xosync/pkg/coreclient"
@@ -65,7 +64,7 @@ func (d *daemon) configureCluster() (err error) {
 	}
 	d.kube.UserAgent, d.kube.QPS = "xosync/"+version.String(), -1
 	if d.qps > 0 {
-		d.kube.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(d.qps, d.burst)
+		d.kube.RateLimiter = cluster.NewRateLimiter(d.qps, d.burst)
 	}
 	cluster.CountCalls(d.kube, d.metrics)
 	if d.leaderElect {

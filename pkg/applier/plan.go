@@ -110,9 +110,7 @@ func (p *preview) run(ctx context.Context, a *Applier) error {
 	failed := slices.ContainsFunc(results, func(result Result) bool { return result.State == readiness.Failed })
 	order := map[Ref]int{}
 	for i, result := range results {
-		if i < len(r.targets) {
-			order[result.Ref] = i - len(results)
-		}
+		order[result.Ref] = i - len(results)
 		change := Change{Ref: result.Ref, APIVersion: result.APIVersion, Subject: result.Subject, Reason: result.Reason}
 		switch l, _ := a.cache.Get(result.Ref); {
 		case result.State == readiness.Failed:
