@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/fields"
 	"github.com/xosync/xosync/pkg/applier/internal/object"
 	"github.com/xosync/xosync/pkg/applier/internal/watch"
 	"github.com/xosync/xosync/pkg/cluster"
@@ -94,16 +95,23 @@ func (r *run) answer(ctx context.Context, t *target, c *decide.Case, asked decid
 	case decide.Claims:
 		c.Claims, err = r.claimsUnder(ctx, c.Live)
 	case decide.Leavers:
-		c.Leavers, err = r.leavers(ctx, t.ref.GroupKind)
-		for _, o := range r.Objects {
-			if ref := o.wanted.Ref(t.kind.Namespaced); o != t.Object && ref.GroupKind == t.ref.GroupKind && ref.Namespace == t.ref.Namespace {
-				if l, _ := r.cache.Get(ref); l == nil {
-					c.Comers = append(c.Comers, o.wanted.Content().Object)
-				}
-			}
+		if c.Leavers, err = r.leavers(ctx, t.ref.GroupKind); len(c.Leavers) > 0 {
+			c.Comers = r.comersBeside(t)
 		}
 	}
 	return err
+}
+
+// comersBeside returns the other wanted objects of a target's kind and namespace that do not exist yet.
+func (r *run) comersBeside(t *target) (comers []fields.Tree) {
+	for _, other := range r.targets {
+		if other != t && other.ref.GroupKind == t.ref.GroupKind && other.ref.Namespace == t.ref.Namespace {
+			if l, _ := r.cache.Get(other.ref); l == nil {
+				comers = append(comers, other.wanted.Content().Object)
+			}
+		}
+	}
+	return comers
 }
 
 // readWhole replaces the case's sight by one with all its content. A new version is a conflict only if it has other

@@ -25,6 +25,8 @@ type run struct {
 	outcome        Report
 	// preview is nil in a Sync. In a Plan it takes the actions instead of the cluster.
 	preview *preview
+	// definitions has the answers of definitionOf, since a definition can be large.
+	definitions map[schema.GroupVersionKind]*target
 	// reread says that the cache is not trusted.
 	reread bool
 	holdings
@@ -166,12 +168,17 @@ func (r *run) identify(ctx context.Context) (twice *target) {
 
 // definitionOf returns the wanted CustomResourceDefinition that serves a kind, or nil.
 func (r *run) definitionOf(gvk schema.GroupVersionKind) *target {
-	for _, t := range r.targets {
-		if t.wanted.Defines(gvk) {
-			return t
+	definition, known := r.definitions[gvk]
+	if !known {
+		if i := slices.IndexFunc(r.targets, func(t *target) bool { return t.wanted.Defines(gvk) }); i >= 0 {
+			definition = r.targets[i]
 		}
+		if r.definitions == nil {
+			r.definitions = map[schema.GroupVersionKind]*target{}
+		}
+		r.definitions[gvk] = definition
 	}
-	return nil
+	return definition
 }
 
 // changesNothing reports whether the request is an edit that leaves every object as it is. That is how a user asks for
