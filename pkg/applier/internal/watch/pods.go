@@ -126,8 +126,14 @@ func (p *Pods) Of(workload *object.Live) (census Census) {
 	}
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(pods[b].created.Compare(pods[a].created), strings.Compare(a, b)) })
 	census.Newest = pods[names[0]].created
+	// Times are whole seconds, so several templates can be the newest.
+	newest := map[string]bool{}
 	for _, name := range names {
-		if pod := pods[name]; workload.PodsAreCurrent && pod.generation == pods[names[0]].generation && pod.verdict.State != readiness.Ready {
+		pod := pods[name]
+		if pod.created.Equal(census.Newest) {
+			newest[pod.generation] = true
+		}
+		if workload.PodsAreCurrent && newest[pod.generation] && pod.verdict.State != readiness.Ready {
 			census.Troubled = append(census.Troubled, Pod{name, pod.verdict})
 		}
 	}
