@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/xosync/xosync/deploy/sandbox"
@@ -109,7 +110,7 @@ func (w *world) etcd(_ bool, args []string) {
 }
 
 // many FROM TO PREFIX COMMAND... runs blob, drop or await for each number, with % in the arguments standing for PREFIX
-// and the number. Here blob takes the labels of a ConfigMap of that name, in place of a file.
+// and the number. Here blob takes the labels of a ConfigMap of that name, in place of a file, and the names of any more.
 func (w *world) many(_ bool, args []string) {
 	from, err := strconv.Atoi(args[0])
 	w.ts.Check(err)
@@ -122,7 +123,11 @@ func (w *world) many(_ bool, args []string) {
 		}
 		switch args[3] {
 		case "blob":
-			w.put(false, []string{"blob", rest[0], fmt.Sprintf("resource_definition={apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: %s}}", rest[0], rest[1])})
+			var documents []string
+			for _, name := range append(rest[:1:1], rest[2:]...) {
+				documents = append(documents, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: %s}}", name, rest[1]))
+			}
+			w.put(false, []string{"blob", rest[0], "resource_definition=" + strings.Join(documents, "\n---\n")})
 		case "drop":
 			w.drop(false, rest)
 		case "await":
@@ -140,6 +145,18 @@ func (w *world) unremember(_ bool, args []string) {
 	register.Namespace = ""
 	models.Set(record, "backend_register", models.Text(register.String()))
 	_, err := w.client.Do(context.Background(), coreclient.Op{Verb: coreclient.Update, Record: record, Fields: []string{"backend_register"}, Synchronizer: true})
+	w.ts.Check(err)
+}
+
+// misconfigure OPTIONS gives the KubernetesService options that xoscore refuses from a user, as the real core would not.
+func (w *world) misconfigure(_ bool, args []string) {
+	service := models.New(models.KubernetesService, models.Values{"id": models.Number(w.service.GetId()), models.OptionsField: models.Text(args[0])})
+	op := coreclient.Op{Verb: coreclient.Update, Record: service, Fields: []string{models.OptionsField}, Touch: true}
+	if _, err := w.client.Do(context.Background(), op); coreclient.Code(err) != codes.InvalidArgument {
+		w.ts.Fatalf("xoscore has answered a user with %v", err)
+	}
+	op.Synchronizer = true
+	_, err := w.client.Do(context.Background(), op)
 	w.ts.Check(err)
 }
 

@@ -76,7 +76,7 @@ func runFiles(t *testing.T, core string, files ...string) {
 		"refused": (*world).refused, "fight": (*world).fight,
 		"edit": (*world).edit, "settle": (*world).settle, "deny": (*world).deny, "other-core": (*world).otherCore, "rivals": (*world).rivals,
 		"kubeconfig": (*world).kubeconfig, "other-cluster": (*world).otherCluster, "etcd": (*world).etcd, "many": (*world).many,
-		"unremember": (*world).unremember, "obey": (*world).obey, "hang": (*world).hang, "unhang": (*world).unhang,
+		"misconfigure": (*world).misconfigure, "unremember": (*world).unremember, "obey": (*world).obey, "hang": (*world).hang, "unhang": (*world).unhang,
 		"load-other-service": func(w *world, _ bool, _ []string) { w.proxy.LoadOtherService() },
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,8 +26,11 @@ const (
 )
 
 // places are the passes that a tier may run at once. Together they stay well under the 49 seats that a default API
-// server has for an ordinary user.
+// server has for an ordinary user, unless each makes several calls at once.
 var places = [tierCount]int{suspect: 12, slow: 8}
+
+// mostHalvings leaves each tier one place.
+const mostHalvings = 3
 
 const (
 	// mostAside bounds the trusted passes that run on after they have given up their workers.
@@ -55,11 +59,15 @@ type crew struct {
 	// running counts the jobs of each tier, and aside those of all tiers that hold no worker.
 	running [tierCount]int
 	aside   int
+	// halvings says how often the places have been halved, because the tiers alone took all seats.
+	halvings int
 	// parked are the records that wait for a place in their tier.
 	parked [tierCount][]*node
 	// progress counts finished passes and writes to the core, and lateEnds the passes that finished after a long time.
 	progress, lateEnds atomic.Int64
 }
+
+func (c *crew) freePlaces(t tier) int { return places[t]>>c.halvings - c.running[t] }
 
 // hire starts a worker.
 func (s *Scheduler) hire(ctx context.Context) {
@@ -91,13 +99,16 @@ func (s *Scheduler) serve(ctx context.Context, key models.Key) (replaced bool) {
 	switch cut := errors.Is(context.Cause(work), errCutShort); {
 	case s.config.Patience == 0:
 	case failed && cut && j.tier == trusted:
-		n.tier, n.suspectedAt = suspect, j.began
+		// An edit dates from when it was made, since passes do not begin in that order.
+		if n.tier, n.suspectedAt = suspect, j.began; models.Dirty(n.record) {
+			n.suspectedAt = models.Time(models.Revision(n.record))
+		}
 	case failed && (cut || took >= hangTime*s.config.Patience):
 		n.tier = slow
 	default:
 		n.tier = trusted
 	}
-	if s.crew.progress.Add(1); took >= s.config.Patience {
+	if s.crew.progress.Add(1); took >= s.config.Patience && work.Err() == nil {
 		s.crew.lateEnds.Add(1)
 	}
 	delete(s.crew.jobs, j)
@@ -115,7 +126,7 @@ func (s *Scheduler) begin(ctx context.Context, key models.Key, cancel context.Ca
 	if n == nil {
 		return nil
 	}
-	if n.tier != trusted && c.running[n.tier] >= places[n.tier] {
+	if n.tier != trusted && c.freePlaces(n.tier) <= 0 {
 		if !slices.Contains(c.parked[n.tier], n) {
 			c.parked[n.tier] = append(c.parked[n.tier], n)
 		}
@@ -142,7 +153,7 @@ func (s *Scheduler) unpark(t tier) {
 	if t == suspect {
 		slices.SortFunc(c.parked[t], func(a, b *node) int { return b.suspectedAt.Compare(a.suspectedAt) })
 	}
-	for free := places[t] - c.running[t]; free > 0 && len(c.parked[t]) > 0; c.parked[t] = c.parked[t][1:] {
+	for free := c.freePlaces(t); free > 0 && len(c.parked[t]) > 0; c.parked[t] = c.parked[t][1:] {
 		if n := c.parked[t][0]; n.tier == t && s.nodes[n.key] == n {
 			s.queue.addTo(prompt, n.key)
 			free--
@@ -168,6 +179,9 @@ func (s *Scheduler) supervise(ctx context.Context) {
 				s.setAside(ctx, j)
 			}
 		}
+		if c.running[suspect]+c.running[slow]+len(c.parked[suspect])+len(c.parked[slow]) == 0 {
+			c.halvings = 0
+		}
 		s.unpark(suspect)
 		s.unpark(slow)
 	})
@@ -178,26 +192,32 @@ func (s *Scheduler) makeRoom(ctx context.Context) {
 	s.everyPatience(ctx, func() {
 		ends := s.crew.lateEnds.Load()
 		// A server that is merely overloaded goes on finishing calls.
-		if len(s.overdue()) == 0 || !s.config.Crowded(ctx) || s.crew.lateEnds.Load() != ends {
+		if !s.anyOverdue() || !s.config.Crowded(ctx) || s.crew.lateEnds.Load() != ends {
 			return
 		}
 		s.config.Log.Warn("calls that hang have taken all of our seats at the API server; trying their records a few at a time")
-		for _, j := range s.overdue() {
-			j.cancel(errCutShort)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		c := &s.crew
+		// Where the trusted passes are the fewer, they have not taken the seats but are waiting for one.
+		tiersToBlame := c.running[suspect]+c.running[slow] > c.running[trusted] && c.halvings < mostHalvings
+		if tiersToBlame {
+			c.halvings++
+		}
+		for j := range c.jobs {
+			if s.overdue(j) && tiersToBlame == (j.tier != trusted) {
+				j.cancel(errCutShort)
+			}
 		}
 	})
 }
 
-// overdue returns the trusted passes that have outlasted our patience.
-func (s *Scheduler) overdue() (jobs []*job) {
+func (s *Scheduler) overdue(j *job) bool { return s.config.Clock.Since(j.began) >= s.config.Patience }
+
+func (s *Scheduler) anyOverdue() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for j := range s.crew.jobs {
-		if j.tier == trusted && s.config.Clock.Since(j.began) >= s.config.Patience {
-			jobs = append(jobs, j)
-		}
-	}
-	return jobs
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.crew.jobs)), s.overdue)
 }
 
 func (s *Scheduler) everyPatience(ctx context.Context, do func()) {
