@@ -50,17 +50,22 @@ func unheard(status Status, p models.Presence) Status {
 	return status
 }
 
-// ObjectsOf returns a record's stored results as people are to see them: unknown, if their synchronizer is silent.
+// ObjectsOf returns a record's stored results as people are to see them: unknown, if their synchronizer is silent or
+// has lost its cluster.
 func ObjectsOf(from Reader, r models.Record, results *models.Results) []models.ObjectResult {
 	p, silent := Silence(from, r)
 	objects := slices.Clone(results.Objects)
-	for i := 0; silent && i < len(objects); i++ {
+	reason, why := "Silent", p.Silence()
+	if !silent {
+		reason, why = "ClusterFailed", clusterTrouble(from, r)
+	}
+	for i := 0; why != "" && i < len(objects); i++ {
 		o := &objects[i]
 		last := string(o.State)
 		if o.Message != "" {
 			last += ": " + o.Message
 		}
-		o.State, o.Reason, o.Message, o.Pods = models.ObjectUnknown, "Silent", p.Silence()+"; it last said "+last, nil
+		o.State, o.Reason, o.Message, o.Pods = models.ObjectUnknown, reason, why+"; it last said "+last, nil
 	}
 	return objects
 }

@@ -53,3 +53,18 @@ func TestASilentClustersRecordsAreUnknown(t *testing.T) {
 		assert.Equal(t, c.state == models.StateOK, objects[0].State == models.ObjectReady, name)
 	}
 }
+
+func TestALostClustersRecordsAreUnknown(t *testing.T) {
+	judged := func(m *models.Model, code int32, status string) models.Record {
+		return models.New(m, models.Values{
+			"id": models.Number(1), "leaf_model_name": models.Text(m.Name), "name": models.Text("edge"),
+			"updated": models.Number(5), "enacted": models.Number(5), "backend_code": models.Number(code), "backend_status": models.Text(status),
+		})
+	}
+	cluster, r := judged(models.KubernetesService, models.CodeFailed, "no answer"), judged(models.KubernetesResourceInstance, models.CodeOK, "OK")
+	models.Set(r, "owner_id", models.Number(1))
+	from := New([]models.Record{cluster, r})
+	assert.Equal(t, Status{models.StateUnknown, models.StateUnknown, "cluster edge has failed (no answer); it was last seen OK"}, StatusOf(from, r))
+	assert.Equal(t, models.StateFailed, StatusOf(from, cluster).State)
+	assert.Equal(t, models.ObjectUnknown, ObjectsOf(from, r, &models.Results{Objects: []models.ObjectResult{{State: models.ObjectReady}}})[0].State)
+}

@@ -30,7 +30,8 @@ func (s Status) Settled() bool { return s.Class == models.StateOK || s.Class == 
 func (s Status) Rank() int { return slices.Index(states, s.Class) }
 
 // StatusOf returns a record's status. It differs from what the record itself has stored where no xosync looks after
-// a record that needs one, where xosync has yet to take up a Service or its parts, and where its cluster is silent.
+// a record that needs one, where xosync has yet to take up a Service or its parts, and where its cluster is silent
+// or has failed.
 func StatusOf(from Reader, r models.Record) Status {
 	status := Reported(r)
 	switch {
@@ -43,7 +44,20 @@ func StatusOf(from Reader, r models.Record) Status {
 	if p, silent := Silence(from, r); silent {
 		return unheard(status, p)
 	}
+	if trouble := clusterTrouble(from, r); status.State == models.StateOK && trouble != "" {
+		return Status{models.StateUnknown, models.StateUnknown, trouble + "; it was last seen OK"}
+	}
 	return status
+}
+
+// clusterTrouble says why the record's synchronizer cannot see its objects, or returns "". Records keep their last verdict
+// while their cluster is away, and only the KubernetesService stores the outage.
+func clusterTrouble(from Reader, r models.Record) string {
+	cluster := Cluster(from, r)
+	if cluster == nil || models.KeyOf(cluster) == models.KeyOf(r) || models.StateOf(cluster) != models.StateFailed {
+		return ""
+	}
+	return "cluster " + models.Name(cluster) + " has failed (" + cluster.GetBackendStatus() + ")"
 }
 
 func unplacedReason(r models.Record) string {
