@@ -16,6 +16,9 @@ const module = "github.com/xosync/xosync/"
 // testSupport are the packages under pkg that no program may link.
 var testSupport = []string{"pkg/coreserver/coretest", "pkg/legacycore", "pkg/store/pgtest"}
 
+// renderers are the libraries with which xosctl renders charts and builds kustomizations.
+var renderers = []string{"helm.sh", "sigs.k8s.io/kustomize", "oras.land", "github.com/Masterminds/sprig"}
+
 // list returns one field of `go list` for each package that matches pattern,
 // with our own packages named from the top of the module.
 func list(t *testing.T, field, pattern string) map[string][]string {
@@ -59,6 +62,12 @@ func TestPackagesKeepToTheirJob(t *testing.T) {
 				"pkg/recipe", "pkg/tosca", "pkg/adt", "pkg/kolla", "pkg/shell",
 				"go.starlark.net", "github.com/nikolalohinski/gonja",
 			},
+		},
+		"xosync links neither Helm nor Kustomize":  {pattern: "cmd/xosync", field: "Deps", banned: renderers},
+		"xoscore links neither Helm nor Kustomize": {pattern: "cmd/xoscore", field: "Deps", banned: renderers},
+		"xosctl links only the light parts of Helm": {
+			pattern: "cmd/xosctl", field: "Deps",
+			banned: []string{"helm.sh/helm/v4/pkg/action", "helm.sh/helm/v4/pkg/getter", "github.com/getsops"},
 		},
 		"the programs link nothing that is made for tests": {
 			pattern: "cmd/...", field: "Deps",

@@ -104,6 +104,7 @@ func restore(r models.Record, edit Revision) Change {
 		models.Set(after, f.Name, old)
 	}
 	keepRequests(r, after)
+	countRollback(r, after)
 	if definition := models.Get(after, "resource_definition"); definition != models.Get(r, "resource_definition") && strings.Contains(definition.Text(), "helm.sh/hook") {
 		// Without readable options xosync applies nothing, so runs no hook.
 		_ = models.EditOptions(after, func(o *models.Options) { o.RollbackID = fmt.Sprint(models.Time(r.GetUpdated()).UnixMicro()) })

@@ -13,14 +13,18 @@ func applyCommand(a *app) *cobra.Command {
 	var write writeFlags
 	cmd := &cobra.Command{
 		Use:   "apply -f PATH",
-		Short: "Store a recipe, Kubernetes manifests or an application template",
-		Long: `Store a recipe, Kubernetes manifests or an application template. The kind of each file is told by its content.
+		Short: "Store a recipe, manifests, a chart, a kustomization or an application template",
+		Long: `Store a recipe, Kubernetes manifests, a Helm chart, a kustomization or an application template. The kind of each
+file is told by its content, and one that is encrypted with SOPS is decrypted by your own sops.
 
 A recipe creates or changes the records that it describes. Manifests become one resource record, as written, and an
-object that is dropped from them is deleted from the cluster. Options that no flag names stay as they are.`,
+object that is dropped from them is deleted from the cluster. Options that no flag names stay as they are.
+
+A chart is a folder, a .tgz, an oci:// reference or REPOSITORY/NAME. Its release is --name, in the namespace -n.`,
 		Example: `  xosctl apply -f recipe.yaml --wait
   xosctl apply -f manifests/ --name shop -n shop --depends-on database
-  helm template shop ./chart | xosctl apply -f - --name shop
+  xosctl apply -f ./chart --name shop -n shop --values production.yaml --set replicaCount=2
+  xosctl apply -f overlays/production --name shop
   xosctl apply -f template.yaml --name blog --input replicas=2`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -37,7 +41,13 @@ object that is dropped from them is deleted from the cluster. Options that no fl
 				a.report(changes, write)
 				all = append(all, changes...)
 			}
-			return a.settle(cmd.Context(), write, all)
+			if err := a.settle(cmd.Context(), write, all); err != nil {
+				return err
+			}
+			if target.notes != "" {
+				a.notef("NOTES:\n%s", target.notes)
+			}
+			return nil
 		},
 	}
 	target.add(cmd)

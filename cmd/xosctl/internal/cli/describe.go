@@ -82,6 +82,7 @@ func neighboursOf(g *records.Graph, r models.Record) neighbours {
 
 type description struct {
 	summary
+	Chart     *releaseSummary       `json:"chart,omitempty"`
 	Fields    json.RawMessage       `json:"fields"`
 	Objects   []models.ObjectResult `json:"objects"`
 	DependsOn []summary             `json:"dependsOn"`
@@ -96,7 +97,7 @@ func (a *app) describeJSON(ctx context.Context, g *records.Graph, found []models
 		objects, _, _ := a.objectsOf(ctx, g, r) // The real core keeps none.
 		list = append(list, description{
 			summary: summarize(g, r), Fields: render.JSON(r, g.Status(r).State, showSecrets), Objects: append([]models.ObjectResult{}, objects...),
-			DependsOn: summaries(g, near.needs), Missing: append([]string{}, near.missing...), NeededBy: summaries(g, near.neededBy),
+			Chart: releaseOf(r, showSecrets), DependsOn: summaries(g, near.needs), Missing: append([]string{}, near.missing...), NeededBy: summaries(g, near.neededBy),
 		})
 	}
 	switch {
@@ -129,6 +130,7 @@ func (a *app) describe(ctx context.Context, g *records.Graph, r models.Record, n
 	add("Edited", moment(r.GetUpdated(), now))
 	a.out.Table(head)
 
+	a.describeRelease(r, showSecrets)
 	a.out.Linef("\nFields:")
 	for line := range strings.Lines(render.Sheet{Graph: g, ShowSecrets: showSecrets}.Text(r)) {
 		fmt.Fprint(a.out, "  ", line)

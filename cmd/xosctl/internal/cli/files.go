@@ -28,17 +28,22 @@ type fileFlags struct {
 	namespace string
 	// deleting spares a template whose record is named from being translated, so that it needs no inputs.
 	deleting bool
+	chart    chartFlags
+	// storing says that the definitions are for records with the service and options of destination.
+	storing     bool
+	destination ops.Resource
 }
 
 func (f *fileFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.paths, "filename", "f", nil, "`path` of a file or a directory, or - for standard input")
+	flags.StringArrayVarP(&f.paths, "filename", "f", nil, "`path` of a file, a directory or a chart, or - for standard input")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read subdirectories too")
-	flags.StringVar(&f.name, "name", "", "`name` of the record for manifests or an application template (default: the file's or directory's)")
+	flags.StringVar(&f.name, "name", "", "`name` of the record for manifests, a chart or an application template (default: the file's or directory's)")
 	flags.StringArrayVar(&f.inputs, "input", nil, "`NAME=VALUE` for an input of a recipe or template")
 	flags.StringArrayVar(&f.inputFiles, "inputs", nil, "YAML `file` with values for inputs")
 	flags.StringVar(&f.typesDir, "types", "", "`directory` that holds the types a template imports by URL, as REF/micado_types.yaml")
 	flags.BoolVar(&f.fetchImports, "fetch-imports", false, "download the types that a template imports by URL")
+	f.chart.add(cmd)
 }
 
 func (f *fileFlags) toscaInputs() (inputs tosca.Inputs, err error) {
@@ -56,6 +61,8 @@ type sources struct {
 	recipes []*recipe.Recipe
 	// resources has a spec for each application template, and one for all the manifests together.
 	resources []ops.Resource
+	// notes are a chart's words for whoever has applied it.
+	notes string
 }
 
 // load reads every file, and reports the faults of all of them together.
@@ -63,11 +70,14 @@ func (a *app) load(ctx context.Context, f *fileFlags) (s sources, err error) {
 	if len(f.paths) == 0 {
 		return s, errors.New("name a file or a directory with -f, or standard input with -f -")
 	}
+	if f.isChart() {
+		return a.loadChart(ctx, f)
+	}
 	inputs, err := f.toscaInputs()
-	if err != nil {
+	if err = errors.Join(err, f.chart.refuse()); err != nil {
 		return s, err
 	}
-	files, err := input.Read(f.paths, f.recursive, a.in, func(notice string) { a.notef("%s", notice) })
+	files, err := input.Read(ctx, f.paths, f.recursive, a.in, func(notice string) { a.notef("%s", notice) })
 	if err != nil {
 		return s, err
 	}
@@ -109,11 +119,12 @@ func (a *app) load(ctx context.Context, f *fileFlags) (s sources, err error) {
 		faults = append(faults, errors.New("manifests have no inputs; leave out --input and --inputs"))
 	}
 	named := map[string]bool{}
-	for _, spec := range s.resources {
+	for i, spec := range s.resources {
 		if named[spec.Name] {
 			faults = append(faults, fmt.Errorf("several of these files would be the record %q; give each a command of its own", spec.Name))
 		}
 		named[spec.Name] = true
+		s.resources[i].Service, s.resources[i].Options = f.destination.Service, f.destination.Options
 	}
 	return s, errors.Join(faults...)
 }
@@ -123,6 +134,8 @@ type targetFlags struct {
 	fileFlags
 	options optionFlags
 	service string
+	// notes are those of the chart that planApply has read.
+	notes string
 }
 
 func (f *targetFlags) add(cmd *cobra.Command) {
@@ -134,15 +147,13 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 // planApply reads the files, and returns an operation for each recipe and then one for the resource records.
 func (a *app) planApply(ctx context.Context, f *targetFlags) (operations []ops.Operation, err error) {
 	f.namespace = f.options.given.Namespace
+	f.storing, f.destination = true, ops.Resource{Service: f.service, Options: f.options.edit()}
 	s, err := a.load(ctx, &f.fileFlags)
-	if err != nil {
+	if f.notes = s.notes; err != nil {
 		return nil, err
 	}
 	for _, r := range s.recipes {
 		operations = append(operations, r.Apply)
-	}
-	for i := range s.resources {
-		s.resources[i].Service, s.resources[i].Options = f.service, f.options.edit()
 	}
 	if len(s.resources) > 0 {
 		return append(operations, ops.Apply(s.resources...)), nil

@@ -32,7 +32,7 @@ It needs no server, so the objects must come with their status. The exit status 
 		Example: `  kubectl get certificates -A -o yaml | xosctl health -f -
   xosctl health -f widget.yaml --health-rules rules.yaml -o json`,
 		Args: between(0, 0),
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if len(paths) == 0 {
 				return errors.New("name a file or a directory with -f, or standard input with -f -")
 			}
@@ -40,7 +40,7 @@ It needs no server, so the objects must come with their status. The exit status 
 			if err != nil {
 				return err
 			}
-			files, err := input.Read(paths, recursive, a.in, func(notice string) { a.notef("%s", notice) })
+			files, err := input.Read(cmd.Context(), paths, recursive, a.in, func(notice string) { a.notef("%s", notice) })
 			if err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,6 +92,10 @@ func historyEntries(edits ops.Revisions) (list []historyEntry) {
 
 func historyRows(edits ops.Revisions, now time.Time) [][]string {
 	rows := [][]string{{"REVISION", "TIME", "AGE", "USER", "CHANGED"}}
+	hasCharts := slices.ContainsFunc(edits, func(edit ops.Revision) bool { return releaseOf(edit.Record, true) != nil })
+	if hasCharts {
+		rows[0] = append(rows[0], "CHART", "DIGEST")
+	}
 	for _, edit := range edits {
 		changed := cmp.Or(strings.Join(edit.Fields, ", "), "(nothing)")
 		if edit.Number == 1 {
@@ -103,6 +108,9 @@ func historyRows(edits ops.Revisions, now time.Time) [][]string {
 			fmt.Sprint(edit.Number), models.Time(edit.Time).Format(time.RFC3339), render.Age(edit.Time, now),
 			cmp.Or(render.Line(edit.User), "-"), render.Line(changed),
 		})
+		if hasCharts {
+			rows[len(rows)-1] = append(rows[len(rows)-1], chartColumns(edit.Record)...)
+		}
 	}
 	return rows
 }

@@ -19,10 +19,13 @@ func renderCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render -f PATH",
 		Short: "Print the manifests that apply would store; it needs no server",
-		Long: `Print the manifests that apply would store for an application template, or for manifests once they are checked.
+		Long: `Print the manifests that apply would store for a chart, a kustomization or an application template, or for manifests
+once they are checked.
 
-It needs no server. The values of Secrets are printed, since the output is meant to be applied.`,
+It needs no server, so a chart's lookup finds nothing, as with helm template.
+The values of Secrets are printed, since the output is meant to be applied.`,
 		Example: `  xosctl render -f template.yaml --name blog --input replicas=2
+  xosctl render -f ./chart --name shop -n shop --set replicaCount=2 --kube-version 1.34.0
   xosctl render -f template.yaml --types ./types | kubectl apply -f -`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -47,7 +50,7 @@ It needs no server. The values of Secrets are printed, since the output is meant
 	}
 	files.add(cmd)
 	output.addTo(cmd)
-	cmd.Flags().StringVarP(&files.namespace, "namespace", "n", "", "`namespace` that a template's objects are to run in")
+	cmd.Flags().StringVarP(&files.namespace, "namespace", "n", "", "`namespace` that a chart's or a template's objects are to run in")
 	return cmd
 }
 

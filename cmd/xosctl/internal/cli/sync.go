@@ -6,10 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
+	"github.com/xosync/xosync/cmd/xosctl/internal/chart"
 	"github.com/xosync/xosync/cmd/xosctl/internal/folder"
+	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/ops"
 	"github.com/xosync/xosync/pkg/yamlfile"
 )
@@ -24,7 +28,8 @@ func syncCommand(a *app) *cobra.Command {
 		Short: "Make the records of a source match a folder, in which each subfolder is one record",
 		Long: `Make the records of a source match a folder, in which each subfolder is one resource record of its name.
 
-A subfolder's options, dependencies and cluster are in its file ` + folder.SettingsFile + `. If one file is broken, nothing is stored.
+A subfolder holds manifests, a kustomization or a chart. Its options, dependencies and cluster, and a chart's address and
+values, are in its file ` + folder.SettingsFile + `. If one file is broken, nothing is stored.
 Only --prune deletes, and only records of this source.`,
 		Example: `  xosctl sync apps --source production --prune --dry-run
   xosctl sync apps --source production --prune --wait`,
@@ -70,11 +75,10 @@ func (a *app) readSource(ctx context.Context, dir string, f *sourceFlags) (ops.S
 	}
 	var faults yamlfile.Errors
 	for _, path := range paths {
-		member, err := folder.Member(path)
+		member, settings, err := folder.Member(path)
 		faults.Add(err)
 		member.Cluster = cmp.Or(member.Cluster, f.service)
-		member.Definition, err = a.readDefinition(ctx, path, member)
-		faults.Add(err)
+		faults.Add(a.readDefinition(ctx, path, &member, settings))
 		source.Members = append(source.Members, member)
 	}
 	if source.Commit == "" {
@@ -83,16 +87,34 @@ func (a *app) readSource(ctx context.Context, dir string, f *sourceFlags) (ops.S
 	return source, faults.Err()
 }
 
-// readDefinition reads a subfolder as apply -R -f would.
-func (a *app) readDefinition(ctx context.Context, path string, member ops.Member) (string, error) {
-	files := fileFlags{paths: []string{path}, recursive: true, name: member.Name}
-	_ = json.Unmarshal(member.Options["namespace"], &files.namespace) // It may be left out.
+// readDefinition reads a subfolder as apply -R -f would, or the chart that its settings name.
+func (a *app) readDefinition(ctx context.Context, path string, member *ops.Member, settings chart.Settings) error {
+	files := fileFlags{paths: []string{settings.Path}, recursive: true, name: member.Name, chart: chartFlags{Settings: settings}, storing: true}
+	var stated models.Options
+	_ = json.Unmarshal(member.Options["namespace"], &stated.Namespace) // Either may be left out.
+	_ = json.Unmarshal(member.Options["adopt"], &stated.Adopt)
+	_ = json.Unmarshal(member.Options["service_account"], &stated.ServiceAccount)
+	files.namespace = stated.Namespace
+	files.destination = ops.Resource{Service: member.Cluster, Options: func(o *models.Options) {
+		o.Namespace, o.Adopt, o.ServiceAccount = stated.Namespace, stated.Adopt, stated.ServiceAccount
+	}}
+	plain := chart.Settings{Location: chart.Location{Path: path}}
+	if !files.isChart() && !reflect.DeepEqual(settings, plain) {
+		return fmt.Errorf("%s has settings for a chart, and %s is none; name one with the setting chart", filepath.Join(path, folder.SettingsFile), settings.Path)
+	}
 	s, err := a.load(ctx, &files)
 	switch {
+	case err != nil && files.isChart():
+		return fmt.Errorf("%s: %w", path, err)
 	case err != nil:
-		return "", err
+		return err
 	case len(s.recipes) > 0:
-		return "", fmt.Errorf("%s holds a recipe, and a subfolder must make one resource record; store recipes with `xosctl apply`", path)
+		return fmt.Errorf("%s holds a recipe, and a subfolder must make one resource record; store recipes with `xosctl apply`", path)
 	}
-	return s.resources[0].Definition, nil
+	member.Definition = s.resources[0].Definition
+	// A chart settles its namespace where the settings leave it open.
+	if s.resources[0].Options(&stated); stated.Namespace != "" {
+		member.Options["namespace"], err = json.Marshal(stated.Namespace)
+	}
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xosync/xosync/cmd/xosctl/internal/chart"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/models/spelling"
 	"github.com/xosync/xosync/pkg/ops"
@@ -53,22 +54,23 @@ func Subfolders(dir string, notice func(string)) (paths []string, err error) {
 	return paths, nil
 }
 
-// Member returns a subfolder's name and settings. The definition is left to the caller.
-func Member(path string) (member ops.Member, err error) {
+// Member returns a subfolder's name and options, and the settings of its chart, if it has one. The definition is left to the caller.
+func Member(path string) (member ops.Member, settings chart.Settings, err error) {
 	member = ops.Member{Name: filepath.Base(path), Options: map[string]json.RawMessage{}}
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		switch file := filepath.Join(path, entry.Name()); {
 		case entry.Name() == SettingsFile:
-			err = errors.Join(err, readSettings(file, &member))
+			err = errors.Join(err, readSettings(file, &member, &settings))
 		case slices.Contains([]string{".xosync.yml", ".xosync.json", ".xosync", SettingsFile}, strings.ToLower(entry.Name())):
 			err = errors.Join(err, fmt.Errorf("%s would be passed over; name it %s", file, SettingsFile))
 		}
 	}
-	return member, err
+	anchor(path, &settings)
+	return member, settings, err
 }
 
-func readSettings(file string, member *ops.Member) error {
+func readSettings(file string, member *ops.Member, settings *chart.Settings) error {
 	data, err := yamlfile.ReadFile(file)
 	if err != nil {
 		return err
@@ -84,7 +86,7 @@ func readSettings(file string, member *ops.Member) error {
 	}
 	faults := yamlfile.RepeatedKeys(roots[0])
 	for _, entry := range yamlfile.Entries(roots[0]) {
-		if err := setting(entry, member); err != nil {
+		if err := setting(entry, member, settings); err != nil {
 			faults.Addf(entry.KeyNode.Line, "%v", err)
 		}
 	}
@@ -94,8 +96,8 @@ func readSettings(file string, member *ops.Member) error {
 	return nil
 }
 
-func setting(entry yamlfile.Entry, member *ops.Member) error {
-	if known := append(ops.MemberOptions(), clusterKey); !slices.Contains(known, entry.Key) {
+func setting(entry yamlfile.Entry, member *ops.Member, settings *chart.Settings) error {
+	if known := slices.Concat(ops.MemberOptions(), []string{clusterKey}, chartKeys); !slices.Contains(known, entry.Key) {
 		if near := spelling.Nearest(entry.Key, known); near != "" {
 			return fmt.Errorf("there is no setting %q; did you mean %q?", entry.Key, near)
 		}
@@ -104,6 +106,9 @@ func setting(entry yamlfile.Entry, member *ops.Member) error {
 	value, err := yamlfile.Value(entry.Value)
 	if err != nil || value == nil {
 		return err
+	}
+	if slices.Contains(chartKeys, entry.Key) {
+		return chartSetting(entry, value, settings)
 	}
 	if entry.Key == clusterKey {
 		if member.Cluster = yamlfile.Text(entry.Value); member.Cluster == "" {

@@ -3,6 +3,7 @@ package input
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/xosync/xosync/cmd/xosctl/internal/chart"
+	"github.com/xosync/xosync/cmd/xosctl/internal/kustomize"
+	"github.com/xosync/xosync/cmd/xosctl/internal/sops"
 	"github.com/xosync/xosync/pkg/manifest"
 	"github.com/xosync/xosync/pkg/tosca"
 	"github.com/xosync/xosync/pkg/yamlfile"
@@ -27,33 +31,78 @@ type File struct {
 	Name   string
 	Data   []byte
 	Format tosca.Format
+	// Built says that the data is what the kustomization of that name builds.
+	Built bool
 }
 
 // Read returns the files that the paths name. A directory gives its .yaml, .yml and .json files in order of name, and
-// notice is told of each subdirectory that is left out.
-func Read(paths []string, recursive bool, stdin io.Reader, notice func(string)) ([]File, error) {
+// notice is told of each subdirectory that is left out. A kustomization gives one file, which is what it builds, and an
+// encrypted file gives its plain text.
+func Read(ctx context.Context, paths []string, recursive bool, stdin io.Reader, notice func(string)) ([]File, error) {
 	var files []File
 	for _, path := range paths {
+		if name := kustomizationOf(path, recursive, notice); name != "" {
+			built, err := kustomize.Build(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, File{Name: name, Data: built, Built: true})
+			continue
+		}
 		names, err := expand(path, recursive, notice)
 		if err != nil {
 			return nil, plain(err)
 		}
 		for _, name := range names {
-			file := File{Name: name}
-			if name == Stdin {
-				file.Name = StdinName
-				file.Data, err = yamlfile.Read(stdin)
-			} else {
-				file.Data, err = yamlfile.ReadFile(name)
-			}
+			file, err := readFile(ctx, name, stdin)
 			if err != nil {
-				return nil, plain(err)
+				return nil, err
 			}
-			file.Format = tosca.Detect(file.Data)
 			files = append(files, file)
 		}
 	}
 	return files, nil
+}
+
+func readFile(ctx context.Context, name string, stdin io.Reader) (file File, err error) {
+	if file.Name = name; name == Stdin {
+		file.Name = StdinName
+		file.Data, err = yamlfile.Read(stdin)
+	} else {
+		file.Data, err = yamlfile.ReadFile(name)
+	}
+	if err != nil {
+		return file, plain(err)
+	}
+	file.Data, _, err = sops.Decrypt(ctx, file.Name, file.Data)
+	file.Format = tosca.Detect(file.Data)
+	return file, err
+}
+
+// kustomizationOf returns the kustomization that a path names or holds, or "".
+func kustomizationOf(path string, recursive bool, notice func(string)) string {
+	if kustomize.Is(path) {
+		return path
+	}
+	name := kustomize.In(path)
+	// A folder's files have always been applied past one with no extension, and building it would change their objects.
+	if name != "" && filepath.Ext(name) == "" && holdsManifests(path, recursive) {
+		notice(fmt.Sprintf("warning: %s is passed over, and the files beside it are read as they are; name it with -f, or rename it to kustomization.yaml, to have it built", name))
+		return ""
+	}
+	return name
+}
+
+func holdsManifests(dir string, recursive bool) bool {
+	names, err := expand(dir, recursive, func(string) {})
+	files := make([]File, len(names))
+	for i, name := range names {
+		files[i].Data, _ = yamlfile.ReadFile(name) // Reading it in earnest reports that.
+	}
+	if err == nil {
+		_, err = Definition(files)
+	}
+	return err == nil
 }
 
 func plain(err error) error {
@@ -105,6 +154,9 @@ func Name(path string) string {
 	if full, err := filepath.Abs(path); err == nil {
 		path = full
 	}
+	if kustomize.Is(path) {
+		path = filepath.Dir(path)
+	}
 	name := filepath.Base(path)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return name
@@ -119,12 +171,22 @@ func Definition(files []File) (string, error) {
 	var faults yamlfile.Errors
 	var parts []string
 	for _, file := range files {
-		_, err := manifest.Parse(file.Data)
+		docs, err := manifest.Parse(file.Data)
+		for _, doc := range docs {
+			if fault := sops.CheckPlain(doc.Object.Object); fault != nil {
+				err = yamlfile.Errorf(doc.Line, "%v", fault)
+			}
+		}
 		if errors.Is(err, manifest.ErrNoObjects) && len(files) > 1 {
 			continue
 		}
 		if err != nil && isBundle(file.Data) {
 			err = errors.New("this is a kolla bundle's list of services; deploy one with `xosctl bundle apply SERVICE`")
+		}
+		if err != nil && file.Built {
+			file.Name = "the output of " + file.Name
+		} else if err != nil && (filepath.Base(file.Name) == chart.File || kustomize.Is(file.Name)) {
+			err = errors.New("a chart or a kustomization in a subdirectory is not built; name its folder with -f")
 		}
 		if err != nil {
 			faults.Add(yamlfile.InFile(file.Name, err))

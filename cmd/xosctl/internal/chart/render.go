@@ -1,0 +1,149 @@
+package chart
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	helm "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/xosync/xosync/cmd/xosctl/internal/sops"
+)
+
+const notesFile = "NOTES.txt"
+
+// rendering is the result of one run of a chart's templates.
+type rendering struct {
+	// foundation are the objects of crds/ and a namespace that is to be made. The others are in Helm's order.
+	foundation, ordinary, hooks []object
+	notes                       string
+	asked                       *inquiry
+}
+
+func (r rendering) objects() []object {
+	return distinct(slices.Concat(r.foundation, r.ordinary, r.hooks))
+}
+
+func (j *job) render(revision int) (r rendering, err error) {
+	c, err := j.chart.fresh()
+	if err != nil {
+		return r, err
+	}
+	if err := chartutil.ProcessDependencies(c, j.Values.data); err != nil {
+		return r, err
+	}
+	if err := j.checkKubeVersion(c); err != nil {
+		return r, err
+	}
+	if r.foundation, err = j.foundation(c); err != nil {
+		return r, err
+	}
+	release := common.ReleaseOptions{Name: j.Name, Namespace: j.Namespace, Revision: revision, IsInstall: revision == 1, IsUpgrade: revision > 1}
+	scope, err := commonutil.ToRenderValuesWithSchemaValidation(c, j.Values.data, release, nil, j.SkipSchema)
+	if err != nil {
+		return r, err
+	}
+	if err := sops.CheckPlain(scope["Values"].(common.Values).AsMap()); err != nil {
+		return r, fmt.Errorf("the value %w", err)
+	}
+	r.asked = &inquiry{informant: j.informant, ownAPIs: apisOf(r.foundation)}
+	scope["Capabilities"] = lazyCapabilities{r.asked.read}
+	files, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": r.asked.lookupFunc}}.RenderWithContext(j.informant.ctx, c, scope)
+	if err := cmp.Or(r.asked.refusal, err); err != nil {
+		return r, err
+	}
+	r.notes = files[path.Join(c.Name(), "templates", notesFile)]
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, notesFile) })
+	r.ordinary, r.hooks, err = sorted(files)
+	return r, err
+}
+
+func (j *job) checkKubeVersion(c *helm.Chart) error {
+	wanted := c.Metadata.KubeVersion
+	if wanted == "" {
+		return nil
+	}
+	switch caps, err := j.informant.capabilities(); {
+	case err != nil:
+		j.warn(fmt.Sprintf("the chart needs Kubernetes %s, which is not checked: %v", wanted, err))
+	case !chartutil.IsCompatibleRange(wanted, caps.KubeVersion.String()):
+		return fmt.Errorf("its kubeVersion is %s, which Kubernetes %s does not meet", wanted, caps.KubeVersion.Version)
+	}
+	return nil
+}
+
+func (j *job) foundation(c *helm.Chart) (objects []object, err error) {
+	if j.CreateNamespace {
+		namespace := table{"apiVersion": "v1", "kind": "Namespace", "metadata": table{"name": j.Namespace}}
+		objects = append(objects, object{&unstructured.Unstructured{Object: namespace}, "--create-namespace"})
+	}
+	for _, file := range c.CRDObjects() {
+		found, err := readObjects(file.Filename, string(file.File.Data))
+		if err != nil {
+			return nil, err
+		}
+		if !j.SkipCRDs {
+			objects = append(objects, found...)
+		}
+	}
+	// Of two CRDs with one name Helm installs the first.
+	seen := map[identity]bool{}
+	return slices.DeleteFunc(objects, func(o object) bool {
+		repeated := seen[o.identity("")]
+		seen[o.identity("")] = true
+		o.markFoundation()
+		return repeated
+	}), nil
+}
+
+func sorted(files map[string]string) (ordinary, hooks []object, err error) {
+	hookTexts, texts, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, text := range texts {
+		found, err := readObjects(text.Name, text.Content)
+		if ordinary = append(ordinary, found...); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, hook := range hookTexts {
+		found, err := readObjects(hook.Path, hook.Manifest)
+		if hooks = append(hooks, found...); err != nil {
+			return nil, nil, err
+		}
+	}
+	return ordinary, hooks, nil
+}
+
+// seal returns a digest of a definition's objects and of all that the rendering took from outside the chart. What it
+// looked up of its own objects is left out, since those are there only once it has been applied.
+func (j *job) seal(r rendering, objects string) string {
+	own := map[query]bool{}
+	for _, o := range r.objects() {
+		own[query{kind: o.GetKind(), name: o.GetName()}] = true
+	}
+	var answers []string
+	for _, q := range r.asked.lookups {
+		if !own[query{kind: q.kind, name: q.name}] {
+			answers = append(answers, fmt.Sprintf("%q %x", q, sha256.Sum256(j.informant.found[q])))
+		}
+	}
+	slices.Sort(answers)
+	inputs := fmt.Sprintf("%q", []string{
+		j.chart.digest, j.Values.canonical(), j.Name, j.Namespace, fmt.Sprint(j.CreateNamespace, j.SkipCRDs),
+		r.asked.version, r.asked.apis, strings.Join(slices.Compact(answers), "\n"),
+	})
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(inputs+objects)))
+}
