@@ -16,6 +16,8 @@ const (
 	kubernetesSourceMinor   = "37"
 	kubernetesSourceVersion = "1." + kubernetesSourceMinor + ".2"
 	helmVersion             = "4.2.0"
+	sopsVersion             = "3.13.1"
+	ageVersion              = "1.3.1"
 	linterVersion           = "2.12.2"
 )
 
@@ -53,6 +55,11 @@ func Kubernetes(ctx context.Context, progress io.Writer) (binDir string, err err
 // Helm returns the folder that holds helm.
 func Helm(ctx context.Context) (binDir string, err error) {
 	return Conda(ctx, "helm-"+helmVersion, "kubernetes-helm="+helmVersion)
+}
+
+// SOPS returns the folder that holds sops and age-keygen.
+func SOPS(ctx context.Context) (binDir string, err error) {
+	return Conda(ctx, "sops-"+sopsVersion, "go-sops="+sopsVersion, "age="+ageVersion)
 }
 
 // Linter returns the folder that holds golangci-lint.
