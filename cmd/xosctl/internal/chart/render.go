@@ -107,19 +107,20 @@ func (j *job) foundation(c *helm.Chart) (objects []object, err error) {
 	}), nil
 }
 
+// sorted ends each document with a line break, as Helm does, which a block of text at its end takes in.
 func sorted(files map[string]string) (ordinary, hooks []object, err error) {
 	hookTexts, texts, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, text := range texts {
-		found, err := readObjects(text.Name, text.Content)
+		found, err := readObjects(text.Name, text.Content+"\n")
 		if ordinary = append(ordinary, found...); err != nil {
 			return nil, nil, err
 		}
 	}
 	for _, hook := range hookTexts {
-		found, err := readObjects(hook.Path, hook.Manifest)
+		found, err := readObjects(hook.Path, hook.Manifest+"\n")
 		if hooks = append(hooks, found...); err != nil {
 			return nil, nil, err
 		}
