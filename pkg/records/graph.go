@@ -33,6 +33,7 @@ type Graph struct {
 	linking map[*models.Field]map[int32][]models.Record
 	named   map[*models.Model]map[string][]models.Record
 	answers map[question][]models.Record
+	assumed map[models.Key]models.Record
 
 	heard    bool
 	presence []models.Presence
@@ -106,7 +107,7 @@ func (g *Graph) singly(m *models.Model, condition *xospb.QueryElement) ([]models
 		}
 		g.answers[q] = g.where(m, condition)
 	}
-	return slices.Clone(g.answers[q]), true
+	return g.withAssumed(m, g.answers[q], q.matches), true
 }
 
 // All returns every record of a model and of those derived from it, live or deleted, in order of id.
@@ -114,7 +115,7 @@ func (g *Graph) All(m *models.Model) []models.Record {
 	if _, read := g.whole[m]; !read {
 		g.whole[m] = g.list(m, nil)
 	}
-	return slices.Clone(g.whole[m])
+	return g.withAssumed(m, g.whole[m], func(models.Record) bool { return true })
 }
 
 // Everything returns each record of the core once, as its own model.
@@ -148,6 +149,9 @@ func (g *Graph) inBulk(m *models.Model) bool {
 
 // Get returns a record as the given model, or nil if there is none.
 func (g *Graph) Get(m *models.Model, id int32) models.Record {
+	if r := g.assumedAs(m, id); r != nil {
+		return r
+	}
 	key := view{m, id}
 	if r, known := g.byID[key]; known || id == 0 || g.err != nil {
 		return r

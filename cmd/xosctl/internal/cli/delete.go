@@ -20,6 +20,8 @@ import (
 
 func init() { register(groupEdit, deleteCommand) }
 
+const deleteUse = "delete (MODEL NAME... | -f PATH)"
+
 type deleteFlags struct {
 	files   fileFlags
 	scope   records.Scope
@@ -33,7 +35,7 @@ type deleteFlags struct {
 func deleteCommand(a *app) *cobra.Command {
 	var f deleteFlags
 	cmd := &cobra.Command{
-		Use:   "delete (MODEL NAME... | -f PATH)",
+		Use:   deleteUse,
 		Short: "Delete records, those that depend on them, and their objects",
 		Long: `Delete records, those that depend on them, and their objects.
 
@@ -47,27 +49,47 @@ unless you have answered yes or given --yes.`,
   xosctl delete -f recipe.yaml`,
 		ValidArgsFunction: a.completeRecords,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if (len(args) == 0) == (len(f.files.paths) == 0) {
-				return usage(cmd)
+			preview, err := a.previewDeletion(cmd, args, &f)
+			if err != nil {
+				return err
 			}
-			plan := planNamedDeletion(cmd, args, f.scope)
-			if len(args) == 0 {
-				var err error
-				if plan, err = a.planFileDeletion(cmd.Context(), &f); err != nil {
-					return err
-				}
-			}
-			return a.delete(cmd.Context(), &f, plan)
+			return a.delete(cmd.Context(), &f, preview)
 		},
 	}
+	f.add(cmd)
+	f.write.add(cmd)
+	return cmd
+}
+
+func (f *deleteFlags) add(cmd *cobra.Command) {
 	f.files.add(cmd)
 	addScopeFlags(cmd, &f.scope)
-	f.write.add(cmd)
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask, and confirm a mass delete, which xosync would otherwise hold")
 	cmd.Flags().Int64Var(&f.grace, "grace-period", -1, "`seconds` that pods get to end; -1 leaves it to the record and the pod")
 	cmd.Flags().BoolVar(&f.claims, "delete-claims", false, "delete a StatefulSet's volume claims with it")
 	cmd.Flags().BoolVar(&f.noHooks, "no-hooks", false, "run none of a chart's delete hooks; this also frees a deletion that waits for one")
-	return cmd
+}
+
+func (f *deleteFlags) options(confirmed bool) ops.DeleteOptions {
+	return ops.DeleteOptions{GracePeriod: gracePeriod(f.grace), Claims: f.claims, SkipHooks: f.noHooks, Confirmed: confirmed}
+}
+
+// previewDeletion finds the records that the arguments or the files name, and those that would go with them.
+func (a *app) previewDeletion(cmd *cobra.Command, args []string, f *deleteFlags) (preview ops.Preview, err error) {
+	if (len(args) == 0) == (len(f.files.paths) == 0) {
+		return preview, usage(cmd)
+	}
+	op := planNamedDeletion(cmd, args, f.scope)
+	if len(args) == 0 {
+		if op, err = a.planFileDeletion(cmd.Context(), f); err != nil {
+			return preview, err
+		}
+	}
+	core, err := a.client()
+	if err != nil {
+		return preview, err
+	}
+	return ops.Compute(cmd.Context(), core, op)
 }
 
 func planNamedDeletion(cmd *cobra.Command, args []string, scope records.Scope) ops.Operation {
@@ -97,15 +119,7 @@ func (a *app) planFileDeletion(ctx context.Context, f *deleteFlags) (ops.Operati
 	return ops.DeleteAll(parts...), err
 }
 
-func (a *app) delete(ctx context.Context, f *deleteFlags, op ops.Operation) error {
-	core, err := a.client()
-	if err != nil {
-		return err
-	}
-	preview, err := ops.Compute(ctx, core, op)
-	if err != nil {
-		return err
-	}
+func (a *app) delete(ctx context.Context, f *deleteFlags, preview ops.Preview) error {
 	for _, ref := range preview.Cleared {
 		a.notef("%s stays, and loses its %s.", render.Line(placed(preview.Graph, ref.Record)), ref.Link.Relation)
 	}
@@ -113,7 +127,7 @@ func (a *app) delete(ctx context.Context, f *deleteFlags, op ops.Operation) erro
 	if err != nil {
 		return err
 	}
-	return a.write(ctx, f.write, preview.Delete(ops.DeleteOptions{GracePeriod: gracePeriod(f.grace), Claims: f.claims, SkipHooks: f.noHooks, Confirmed: agreed}))
+	return a.write(ctx, f.write, preview.Delete(f.options(agreed)))
 }
 
 // confirm shows the cascade, and fails unless the deletion is to go ahead. It reports whether the user has said yes.

@@ -10,11 +10,10 @@ import (
 func init() { register(groupLifecycle, rollbackCommand) }
 
 func rollbackCommand(a *app) *cobra.Command {
-	var scope records.Scope
-	var number int32
+	var f rollbackFlags
 	write := writeFlags{verb: "rolled back"}
 	cmd := &cobra.Command{
-		Use:   "rollback [MODEL] NAME",
+		Use:   rollbackUse,
 		Short: "Return a record to an earlier revision",
 		Long: `Return a record to an earlier revision: by default the latest that differs from the present one.
 With no MODEL, NAME is a resource record's.
@@ -25,17 +24,32 @@ The rollback is a new edit, so it can be undone in turn. Suspension, write prote
 		Args:              between(1, 2),
 		ValidArgsFunction: a.completeRecords,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.write(cmd.Context(), write, func(g *records.Graph) (ops.Plan, error) {
-				r, _, err := findOne(cmd, g, orResource(args), scope)
-				if err != nil {
-					return nil, err
-				}
-				return ops.Rollback(r, number)(g)
-			})
+			return a.write(cmd.Context(), write, f.operation(cmd, args))
 		},
 	}
-	addScopeFlags(cmd, &scope)
+	f.add(cmd)
 	write.add(cmd)
-	cmd.Flags().Int32Var(&number, "to-revision", 0, "the revision's `number`, as history lists it")
 	return cmd
+}
+
+const rollbackUse = "rollback [MODEL] NAME"
+
+type rollbackFlags struct {
+	scope  records.Scope
+	number int32
+}
+
+func (f *rollbackFlags) add(cmd *cobra.Command) {
+	addScopeFlags(cmd, &f.scope)
+	cmd.Flags().Int32Var(&f.number, "to-revision", 0, "the revision's `number`, as history lists it")
+}
+
+func (f *rollbackFlags) operation(cmd *cobra.Command, args []string) ops.Operation {
+	return func(g *records.Graph) (ops.Plan, error) {
+		r, _, err := findOne(cmd, g, orResource(args), f.scope)
+		if err != nil {
+			return nil, err
+		}
+		return ops.Rollback(r, f.number)(g)
+	}
 }
