@@ -35,6 +35,7 @@ func TestOnACluster(t *testing.T) {
 
 	t.Run("kolla samples", func(t *testing.T) { dryRunKollaSamples(t, cluster) })
 	t.Run("manual", func(t *testing.T) { runManual(t, startStack(t, bin, cluster, "xoscore")) })
+	t.Run("questions", func(t *testing.T) { runQuestions(t, startStack(t, bin, cluster, "xoscore")) })
 	for _, kind := range coreKinds {
 		t.Run(kind, func(t *testing.T) { runClusterScripts(t, startStack(t, bin, cluster, kind), kind) })
 	}
@@ -43,6 +44,7 @@ func TestOnACluster(t *testing.T) {
 func runClusterScripts(t *testing.T, s *stack, kind string) {
 	testscript.Run(t, testscript.Params{
 		Dir:       "testdata/cluster",
+ContinueOnError: true,
 		Condition: conditions(kind),
 		Setup: func(env *testscript.Env) error {
 			setPaths(env)
