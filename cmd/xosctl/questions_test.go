@@ -48,7 +48,7 @@ func runQuestions(t *testing.T, s *stack) {
 	q := questioned{stack: s, core: s.dial(t, coreclient.DefaultUsername)}
 	q.kubectlApply(t, guardedSetUp)
 	q.must(t, "xosctl create cluster guarded")
-	s.startDaemon(t, "xosync", "--service", "guarded", "--namespaces", "guarded", "--require-service-account", "--workers", "1", "--leader-elect=false")
+	s.startDaemon(t, "xosync", "--service", "guarded", "--namespaces", "guarded", "--require-service-account", "--workers", "1")
 	q.must(t, "xosctl wait cluster guarded")
 
 	t.Run("lookup", q.lookups)
@@ -119,7 +119,7 @@ func (q questioned) lookups(t *testing.T) {
 		require.Regexp(t, c.found, string(found))
 	}
 
-	q.must(t, `xosctl create user reader@example.com is_readonly=true password="$XOS_PASSWORD"`)
+	q.must(t, `xosctl create user reader@example.com firstname=A lastname=B site=mysite is_readonly=true password="$XOS_PASSWORD"`)
 	_, err = clusterOf(q.dial(t, "reader@example.com"), "maps").Lookup(t.Context(), "v1", "ConfigMap", "guarded", "present")
 	require.Equal(t, codes.PermissionDenied, coreclient.Code(err))
 }

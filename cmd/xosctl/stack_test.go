@@ -44,7 +44,6 @@ func TestOnACluster(t *testing.T) {
 func runClusterScripts(t *testing.T, s *stack, kind string) {
 	testscript.Run(t, testscript.Params{
 		Dir:       "testdata/cluster",
-ContinueOnError: true,
 		Condition: conditions(kind),
 		Setup: func(env *testscript.Env) error {
 			setPaths(env)

@@ -33,6 +33,7 @@ var groups = []group{
 	{[]string{"records", "blob", "blobs"}, (*bench).bulkRows},
 	{[]string{"save", "drift"}, (*bench).latencyRows},
 	{[]string{"scale", "restart", "resync"}, (*bench).largeRows},
+	{[]string{"plan"}, (*bench).planRow},
 	{[]string{"rest"}, (*bench).restRow},
 	{[]string{"secrets"}, (*bench).secretsRow},
 	{[]string{"creates"}, (*bench).createsRow},

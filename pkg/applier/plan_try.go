@@ -1,7 +1,6 @@
 package applier
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -50,7 +49,7 @@ func (r *run) try(ctx context.Context, t *target, c *decide.Case, action decide.
 		if err = r.delete(ctx, t.kind, c.Live); err != nil {
 			return fmt.Errorf("cannot be deleted in order to be made again: %w", err)
 		}
-		change.After = r.tryAfresh(ctx, t, change.Before)
+		change.After = r.tryAfresh(ctx, t, c.Live, action, change.Before)
 	case Wait:
 		if change.Action, change.Unchecked, change.Message = Create, action.Message, ""; change.Before != nil {
 			change.Action = Update
@@ -112,17 +111,18 @@ func (r *run) tryContent(ctx context.Context, t *target, l *object.Live, action 
 }
 
 // tryAfresh returns a replacement with the server's defaults. The server only tells them for a name that is free.
-func (r *run) tryAfresh(ctx context.Context, t *target, before *unstructured.Unstructured) *unstructured.Unstructured {
-	twin := assumed(t, nil)
+func (r *run) tryAfresh(ctx context.Context, t *target, l *object.Live, action decide.Action, before *unstructured.Unstructured) *unstructured.Unstructured {
+	twin := (&unstructured.Unstructured{Object: action.Body}).DeepCopy()
 	twin.SetName("")
 	twin.SetGenerateName(t.ref.Name)
 	fresh, err := watch.Whole(r.cluster, t.kind, t.ref.Namespace).Create(r.writer(ctx), twin, true)
 	if err != nil {
 		return assumed(t, before)
 	}
-	// Defaults may repeat the name. Neither call can fail on what was just read from JSON.
+	// Defaults may repeat the name and the UID. Neither call can fail on what was just read from JSON.
 	text, _ := fresh.MarshalJSON()
-	_ = fresh.UnmarshalJSON(bytes.ReplaceAll(text, []byte(strconv.Quote(fresh.GetName())), []byte(strconv.Quote(t.ref.Name))))
+	asBefore := strings.NewReplacer(strconv.Quote(fresh.GetName()), strconv.Quote(t.ref.Name), strconv.Quote(string(fresh.GetUID())), strconv.Quote(string(l.UID)))
+	_ = fresh.UnmarshalJSON([]byte(asBefore.Replace(string(text))))
 	return shown(fresh)
 }
 
