@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -52,7 +53,7 @@ func (p *proposer) add(op Operation, features coreclient.Features) (Plan, error)
 	ids := make([]int32, len(plan))
 	for i, change := range plan {
 		for _, edit := range change.prelude {
-			p.edit(edit.Record, edit.Fields)
+			p.of(edit.Before).edit(edit.Record, edit.Fields)
 		}
 		switch r := change.Record; change.Action {
 		case Created, Changed:
@@ -62,7 +63,8 @@ func (p *proposer) add(op Operation, features coreclient.Features) (Plan, error)
 			for field, target := range change.Links {
 				models.Set(r, field, models.Number(ids[target]))
 			}
-			ids[i] = p.edit(r, slices.AppendSeq(slices.Clone(change.Fields), maps.Keys(change.Links))).record.GetId()
+			p.of(cmp.Or(change.Before, r)).edit(r, slices.AppendSeq(slices.Clone(change.Fields), maps.Keys(change.Links)))
+			ids[i] = r.GetId()
 		case Unchanged:
 			ids[i] = p.of(r).record.GetId()
 		}
@@ -90,12 +92,13 @@ func (p *proposer) fillNew(r models.Record) {
 	}
 }
 
+// of returns the proposal for a record that is new, or is given as it is stored.
 func (p *proposer) of(r models.Record) *proposal {
 	key := models.KeyOf(r)
 	if p.byKey[key] == nil {
 		added := &proposal{record: r}
 		if !isProposed(key.ID) {
-			added.record = p.g.Leaf(p.g.Get(models.Of(r), key.ID))
+			added.record = p.g.Leaf(r)
 			added.former = p.reach(added.record)
 		}
 		p.byKey[key], p.proposals = added, append(p.proposals, added)
@@ -105,14 +108,11 @@ func (p *proposer) of(r models.Record) *proposal {
 
 func isProposed(id int32) bool { return id >= models.FirstProposedID }
 
-func (p *proposer) edit(r models.Record, fields []string) *proposal {
-	edited := p.of(r)
-	edited.record = models.Clone(edited.record)
+func (p *proposal) edit(after models.Record, fields []string) {
+	p.record, p.fields = models.Clone(p.record), append(p.fields, fields...)
 	for _, field := range fields {
-		models.Set(edited.record, field, models.Get(r, field))
+		models.Set(p.record, field, models.Get(after, field))
 	}
-	edited.fields = append(edited.fields, fields...)
-	return edited
 }
 
 // reach returns the clusters in which a record has objects, or is built into some.

@@ -35,7 +35,8 @@ func (n *node) candidateKey() candidateKey {
 	return candidateKey{n.model, n.values[records.KeyName(n.model)].Text()}
 }
 
-func (r *Recipe) readCandidates(ctx context.Context, core *coreclient.Client) (*candidates, error) {
+func (r *Recipe) readCandidates(g *records.Graph) (*candidates, error) {
+	ctx, core := g.Context(), g.Core()
 	wanted := map[*models.Model]map[string]bool{}
 	for _, n := range r.nodes {
 		if wanted[n.model] == nil {
@@ -49,7 +50,7 @@ func (r *Recipe) readCandidates(ctx context.Context, core *coreclient.Client) (*
 		if err != nil {
 			return nil, err
 		}
-		for _, record := range list {
+		for _, record := range g.WithAssumed(m, list) {
 			key := candidateKey{m, models.Get(record, records.KeyName(m)).Text()}
 			found.records[key] = append(found.records[key], record)
 			if slice := models.Get(record, "slice").Int(); slice != 0 && m.Served == nil && firsts[key.first] {
@@ -58,7 +59,7 @@ func (r *Recipe) readCandidates(ctx context.Context, core *coreclient.Client) (*
 		}
 	}
 	list, err := core.GetMany(ctx, models.Slice, slices.Collect(maps.Keys(found.domains)))
-	for _, slice := range list {
+	for _, slice := range g.WithAssumed(models.Slice, list) {
 		found.domains[slice.GetId()] = models.Get(slice, "trust_domain").Int()
 	}
 	return found, err

@@ -1,7 +1,6 @@
 package recipe
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ import (
 // Apply is the ops.Operation that stores the recipe. It has a change for each node, in the order of xos-tosca.
 func (r *Recipe) Apply(g *records.Graph) (ops.Plan, error) {
 	ctx, core := g.Context(), g.Core()
-	p, err := r.newPlanner(ctx, core)
+	p, err := r.newPlanner(g)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +36,7 @@ func (r *Recipe) Apply(g *records.Graph) (ops.Plan, error) {
 
 // Remove is the ops.Operation that deletes the recipe's records, in reverse order. It spares those that must exist.
 func (r *Recipe) Remove(g *records.Graph) (ops.Plan, error) {
-	p, err := r.newPlanner(g.Context(), g.Core())
+	p, err := r.newPlanner(g)
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +75,12 @@ type planner struct {
 	first map[string]*node
 }
 
-func (r *Recipe) newPlanner(ctx context.Context, core *coreclient.Client) (p *planner, err error) {
+func (r *Recipe) newPlanner(g *records.Graph) (p *planner, err error) {
 	p = &planner{found: map[*node]models.Record{}, created: map[*node]int{}, failed: map[*node]bool{}, first: map[string]*node{}}
-	if p.features, err = core.Features(ctx); err != nil {
+	if p.features, err = g.Core().Features(g.Context()); err != nil {
 		return nil, err
 	}
-	p.candidates, err = r.readCandidates(ctx, core)
+	p.candidates, err = r.readCandidates(g)
 	return p, err
 }
 

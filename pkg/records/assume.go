@@ -31,6 +31,11 @@ func (g *Graph) assumedAs(m *models.Model, id int32) models.Record {
 	}
 }
 
+// WithAssumed lays all the assumed records of a model over a list that was read from the core directly.
+func (g *Graph) WithAssumed(m *models.Model, list []models.Record) []models.Record {
+	return g.withAssumed(m, list, func(models.Record) bool { return true })
+}
+
 // withAssumed returns a copy of the core's answer, as it would be with the assumed records.
 func (g *Graph) withAssumed(m *models.Model, found []models.Record, matches func(models.Record) bool) []models.Record {
 	if found = slices.Clone(found); len(g.assumed) == 0 {

@@ -115,7 +115,7 @@ func (g *Graph) All(m *models.Model) []models.Record {
 	if _, read := g.whole[m]; !read {
 		g.whole[m] = g.list(m, nil)
 	}
-	return g.withAssumed(m, g.whole[m], func(models.Record) bool { return true })
+	return g.WithAssumed(m, g.whole[m])
 }
 
 // Everything returns each record of the core once, as its own model.
