@@ -114,9 +114,19 @@ type Action struct {
 	Settled bool
 	// Repair says that the write undoes someone else's change.
 	Repair bool
-	// Yielding says that the write makes rivals of the definition's fields give way.
-	Yielding bool
+	// Yielding says how much of what is not the definition's gives way to the write.
+	Yielding Yielding
 }
+
+// Yielding is how far a write goes. Each step is tried only after the server has refused the one before.
+type Yielding uint8
+
+const (
+	// rivalsYield removes what stands beside the fields that change.
+	rivalsYield Yielding = iota + 1
+	// allYields removes all that a new object would not have, apart from metadata.
+	allYields
+)
 
 // Whenever is a Retry with no limit on the pause.
 const Whenever time.Duration = -1

@@ -118,7 +118,7 @@ type Refusal struct {
 	// Shortfall is how much a quota lacks, if that was the cause.
 	Shortfall corev1.ResourceList
 	// Yielding is that of the refused action.
-	Yielding bool
+	Yielding Yielding
 }
 
 func (c *Case) lastRefusal() *Refusal {

@@ -30,7 +30,6 @@ var derivedFields = []derived{
 	{"Service", fields.Pattern{"spec"}, "externalTrafficPolicy", []string{"type", "externalIPs"}},
 	{"Service", fields.Pattern{"spec"}, "allocateLoadBalancerNodePorts", []string{"type"}},
 	{"Service", fields.Pattern{"spec"}, "internalTrafficPolicy", []string{"type"}},
-	{"Service", fields.Pattern{"spec"}, "ipFamilyPolicy", []string{"selector"}},
 	{"NetworkPolicy", fields.Pattern{"spec"}, "policyTypes", []string{"egress"}},
 	{"Job", fields.Pattern{"spec"}, "backoffLimit", []string{"backoffLimitPerIndex"}},
 	{"ReplicationController", fields.Pattern{"spec"}, "selector", []string{"template.metadata.labels"}},
@@ -72,6 +71,13 @@ func (d derived) sourceChanges(parent *fields.Node) bool {
 		// A source that is now spelt out can change the default too, as a StatefulSet's strategy does.
 		return source.Changing() || source.Wanted != nil && !source.Ours() && d.field == "rollingUpdate"
 	})
+}
+
+// storedAsAbsent reports whether the field is an empty map that the server does not keep. To send it again would
+// count as a change where the map is immutable, as a StorageClass's parameters are.
+func (s *subject) storedAsAbsent(n *fields.Node) bool {
+	wanted, isMap := n.Wanted.(fields.Tree)
+	return isMap && len(wanted) == 0 && n.Live == nil && n.At("*") && readiness.BuiltIn(s.Ref.Group)
 }
 
 // onlyUnattributed reports whether the only other manager is the server's stand-in, which holds the defaults too.

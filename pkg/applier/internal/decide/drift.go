@@ -13,7 +13,7 @@ import (
 // checkDrift compares an object of ours with the definition that it was written from.
 func checkDrift(c *Case) Action {
 	s := newSubject(c)
-	if s.live != nil && c.blind(s.live) || s.live == nil && len(s.retired) > 0 {
+	if s.live != nil && c.blind(s.live) || s.live == nil && (len(s.retired) > 0 || s.holdersMislead()) {
 		return ask(Whole)
 	}
 	if s.needsAutoscaler() {
@@ -36,6 +36,9 @@ func checkDrift(c *Case) Action {
 // differences returns the places where the object is not what the definition asks for. The marks are judged apart.
 func (s *subject) differences() []string {
 	places := s.root.Differences(func(n *fields.Node) bool { return isMark(n) || s.left(n) })
+	if s.Live.Shadowed != "" {
+		places = append(places, s.root.Find(func(n *fields.Node) bool { return s.shadowed(n) && n.Ours() && n.Changing() && !s.left(n) })...)
+	}
 	if len(s.retired) > 0 {
 		places = append(places, s.root.Merge(s.left, s.yields).Evicted...)
 	}

@@ -34,7 +34,7 @@ func (s *subject) placeholder(n *fields.Node) bool {
 // filled reports whether someone else has given a placeholder its value. If the value is ours, it was a real one in an
 // earlier definition.
 func (s *subject) filled(n *fields.Node) bool {
-	return !n.Ours() && (n.Live != nil || s.live == nil && n.Theirs())
+	return (!n.Ours() || s.shadowed(n)) && (n.Live != nil || s.live == nil && n.Theirs())
 }
 
 // blank reports whether a value in base64 is nothing but white space, as the customary Cg== is.

@@ -61,14 +61,19 @@ func mayRecreate(c *Case) bool {
 // such as a claim that someone has grown. Only the definition's own edit may cost an object.
 func blameOthers(s *subject, refusal *Refusal) (Action, bool) {
 	theirs := func(n *fields.Node) bool {
-		return n.Wanted != nil && n.IsLeaf() && n.Theirs() && !n.Ours() && n.Changing() && !s.left(n)
+		return n.Wanted != nil && n.IsLeaf() && n.Theirs() && !n.Ours() && n.Changing() && !n.AsSettled() && !s.left(n)
 	}
 	places := s.root.Find(theirs)
 	switch {
 	case len(places) == 0:
 		return Action{}, false
 	case !s.knows(Preview):
-		return Action{Verb: Ask, Question: Preview, Body: s.root.Intent(func(n *fields.Node) bool { return s.left(n) || n.Parent != nil && theirs(n) })}, true
+		left := func(n *fields.Node) bool { return s.left(n) || n.Parent != nil && theirs(n) }
+		trial := Action{Verb: Ask, Question: Preview, Body: s.root.Intent(left)}
+		if merge := s.root.Merge(left, s.yields); merge.BeyondApply() && s.Live.Whole != nil {
+			trial.Rewrite = s.rewrite(merge.Content)
+		}
+		return trial, true
 	case s.Previewed.Refusal != nil:
 		return Action{}, false
 	}

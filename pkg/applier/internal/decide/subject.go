@@ -43,9 +43,14 @@ func newSubject(c *Case) *subject {
 		if predecessor {
 			s.retired = append(s.retired, m.Name)
 		}
-		if predecessor || m.Name == object.FieldManager {
+		switch {
+		case predecessor && c.Ref.GroupKind == object.PodKind:
+			// A pod can lose nothing but metadata in place.
+			inherited := set.RecursiveDifference(fieldpath.NewSet(fieldpath.MakePathOrDie("spec")))
+			s.view.Former, s.view.Theirs = s.view.Former.Union(inherited), s.view.Theirs.Union(set.Difference(inherited))
+		case predecessor || m.Name == object.FieldManager:
 			s.view.Former = s.view.Former.Union(set)
-		} else {
+		default:
 			s.view.Theirs = s.view.Theirs.Union(set)
 		}
 	}
@@ -70,7 +75,7 @@ func (s *subject) isPredecessor(m object.Manager, set *fieldpath.Set) bool {
 	switch {
 	case m.Subresource != "" || m.Name == object.FieldManager || m.Name == unattributed || strings.HasPrefix(m.Name, "kube-"):
 		return false
-	case s.Ref.GroupKind == object.PodKind: // a pod can lose no field in place
+	case s.Ref.GroupKind == object.PodKind && s.Takeover: // a Service may select it by a label that it would lose
 		return false
 	case entry.Holds("annotations", object.HashAnnotation):
 		return true
@@ -87,7 +92,7 @@ func (s *subject) isPredecessor(m object.Manager, set *fieldpath.Set) bool {
 
 // left is the rule for the fields that are not ours to set or to remove.
 func (s *subject) left(n *fields.Node) bool {
-	return n.Parent != nil && (s.placeholder(n) && s.filled(n) || s.scaled(n) || n.Wanted == nil && allocated(s.Ref.GroupKind, n) ||
+	return n.Parent != nil && (s.placeholder(n) && s.filled(n) || s.scaled(n) || s.storedAsAbsent(n) || n.Wanted == nil && allocated(s.Ref.GroupKind, n) ||
 		!isMark(n) && !n.At("metadata") && !n.At("metadata", "*") && slices.ContainsFunc(s.Ignored, func(p fields.Pattern) bool { return n.At(p...) }))
 }
 
@@ -120,4 +125,16 @@ func (s *subject) scaled(n *fields.Node) bool {
 func (s *subject) needsAutoscaler() bool {
 	replicas := s.root.Field("spec").Field("replicas")
 	return !s.knows(Autoscaler) && replicas.Wanted != nil && replicas.Live != nil && !replicas.Ours()
+}
+
+// shadowed reports whether someone has applied a Secret's key as stringData. The server then changes the value, and
+// still counts the key as its earlier manager's.
+func (s *subject) shadowed(n *fields.Node) bool {
+	return s.Live.Shadowed != "" && n.At("data", "*") && fields.Has(s.view.Theirs, "stringData", n.Name)
+}
+
+// holdersMislead reports whether only the content tells a key's value: it may be shadowed, or it is a placeholder that
+// no one holds, as after an adoption.
+func (s *subject) holdersMislead() bool {
+	return s.Live.Shadowed != "" || len(s.root.Find(func(n *fields.Node) bool { return s.placeholder(n) && !n.Ours() && !n.Theirs() })) > 0
 }

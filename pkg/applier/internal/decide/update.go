@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,7 +13,7 @@ import (
 // update writes the definition over the live object, so that it ends as a fresh create would, with others' additions.
 //
 // A server-side apply does that in one call, unless something has to go that the server would keep. Then the merged
-// content is written first. If the server refuses, the rivals of the changed fields give way too.
+// content is written first. If the server refuses, the rivals of the changed fields give way too, and then all else.
 func update(c *Case, reason Reason) Action {
 	if c.Shape != "" && (c.Live.Held || c.Live.Shape != "" && c.Live.Shape != c.Shape) {
 		return replace(c, Immutable, "cannot take the change in place")
@@ -33,11 +34,15 @@ func update(c *Case, reason Reason) Action {
 	}
 	merge := s.root.Merge(s.left, s.yields)
 	if refusal := c.lastRefusal(); refusal != nil && !c.refusedANull() {
-		yielding, helps := s.yieldToRivals(refusal, merge)
-		if !helps && (refusal.Yielding || !c.retiredVersion()) {
+		further, yielding := s.yieldFurther(refusal, merge)
+		switch {
+		case yielding > refusal.Yielding:
+			merge, action.Yielding = further, yielding
+		case refusal.Yielding == 0 && c.retiredVersion():
+			action.Yielding = rivalsYield
+		default:
 			return unchangeable(s, reason, refusal)
 		}
-		merge, action.Yielding = yielding, true
 	}
 	if !merge.BeyondApply() && len(s.retired) == 0 && !c.retiredVersion() {
 		return action
@@ -52,17 +57,29 @@ func update(c *Case, reason Reason) Action {
 // needsContent reports whether holding a field is not enough to go by, for a kind whose content is not kept.
 func (s *subject) needsContent() bool {
 	shared := !s.view.Theirs.Leaves().Intersection(s.view.Ours).Empty()
-	return s.lastRefusal() != nil || len(s.retired) > 0 || len(s.Ignored) > 0 || s.changed() && (shared || !s.view.Former.Empty())
+	return s.lastRefusal() != nil || len(s.retired) > 0 || s.holdersMislead() || len(s.Ignored) > 0 || s.changed() && (shared || !s.view.Former.Empty())
 }
 
-// yieldToRivals returns the merge in which the rivals of the changed fields give way, and whether that is worth a try.
-func (s *subject) yieldToRivals(refusal *Refusal, before fields.Merge) (fields.Merge, bool) {
-	if !refusal.Denied || refusal.Yielding || refusal.PortsTaken || refusal.Shortfall != nil || s.Ref.GroupKind == object.PodKind {
-		return before, false
+// yieldFurther returns the next merge that is worth a try after a refusal, or no step if there is none. So a write
+// counts as impossible in place only when nothing but the definition itself can be the cause.
+func (s *subject) yieldFurther(refusal *Refusal, plain fields.Merge) (fields.Merge, Yielding) {
+	if !refusal.Denied || refusal.PortsTaken || refusal.Shortfall != nil || s.Ref.GroupKind == object.PodKind {
+		return plain, 0
 	}
 	rival := s.root.Rivals(refusal.Paths)
-	merge := s.root.Merge(s.left, func(n *fields.Node) bool { return s.yields(n) || rival(n) })
-	return merge, len(merge.Evicted) > len(before.Evicted)
+	if refusal.Yielding < rivalsYield {
+		merge := s.root.Merge(s.left, func(n *fields.Node) bool { return s.yields(n) || rival(n) })
+		if !reflect.DeepEqual(merge.Content, plain.Content) {
+			return merge, rivalsYield
+		}
+	}
+	merge := s.root.Merge(s.left, func(n *fields.Node) bool {
+		return s.yields(n) || n.Wanted == nil && !n.Under("metadata") && len(n.Find(s.left)) == 0
+	})
+	if refusal.Yielding < allYields && !reflect.DeepEqual(merge.Content, plain.Content) {
+		return merge, allYields
+	}
+	return plain, 0
 }
 
 // staysHeadless reports whether the definition wants an address for a headless Service. The server would take that

@@ -49,9 +49,9 @@ func (m *merger) merge(n *Node) any {
 	return merged
 }
 
-// replacedWhole is true of a map that we hold as a whole, such as a selector.
+// replacedWhole is true of a map that we hold as a whole, or a predecessor did, such as a selector.
 func (n *Node) replacedWhole() bool {
-	return n.ours.member && !n.ours.hasParts() && !n.theirs.hasParts() && !n.former.hasParts() && !hollow(n.Wanted)
+	return (n.ours.member || n.former.member) && !n.ours.hasParts() && !n.theirs.hasParts() && !n.former.hasParts() && !hollow(n.Wanted)
 }
 
 func (m *merger) mergeParts(n *Node, each func(*Node) any) any {
@@ -62,6 +62,12 @@ func (m *merger) mergeParts(n *Node, each func(*Node) any) any {
 		}
 		for _, part := range n.parts() {
 			put(out, part.Name, each(part))
+		}
+		for name, value := range asTree(n.Wanted) {
+			// Where a schema allows null, that is a value.
+			if value == nil && out[name] == nil {
+				out[name] = nil
+			}
 		}
 		return out
 	}

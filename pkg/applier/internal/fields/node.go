@@ -76,6 +76,9 @@ func (n *Node) Changing() bool {
 	return n.Dropped() && n.Live != nil || n.Wanted != nil && !contains(n.Live, n.Wanted)
 }
 
+// AsSettled reports whether the value is known to be the one that it had when the object last matched a definition.
+func (n *Node) AsSettled() bool { return n.view.Settled != nil && equal(n.Live, n.settled) }
+
 // Field returns the node of a field of a map, which need not have it.
 func (n *Node) Field(name string) *Node {
 	child := n.child(fieldpath.PathElement{FieldName: &name})

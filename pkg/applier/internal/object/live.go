@@ -39,6 +39,8 @@ type Facts struct {
 	Content string
 	// Ours is the entry of our applies. Whoever changes or removes a field takes it out of there.
 	Ours unique.Handle[Entry]
+	// Shadowed is the version of a Secret to which another manager applies stringData. That changes data unseen by Ours.
+	Shadowed string
 	// Finalizers is a list for people.
 	Finalizers string
 	// Keep is the annotation, if any, that keeps it from being deleted.
@@ -117,6 +119,9 @@ func (l *Live) readManagers(entries []metav1.ManagedFieldsEntry) {
 			l.Ours = m.Entry
 		} else {
 			l.Others = append(l.Others, m)
+		}
+		if l.Ref.GroupKind == SecretKind && strings.Contains(entry.Fields, `"f:stringData":`) {
+			l.Shadowed = l.Version
 		}
 	}
 }
@@ -211,5 +216,5 @@ func (l *Live) Settle(hash string) *Settled { return &Settled{hash, l.Version, l
 
 // Is reports whether the object has not changed in any way that a definition could mind. s may be nil.
 func (s *Settled) Is(l *Live) bool {
-	return s != nil && (s.Version == l.Version || s.Content == l.Content && s.Ours == l.Ours)
+	return s != nil && (s.Version == l.Version || s.Content == l.Content && s.Ours == l.Ours && l.Shadowed == "")
 }
