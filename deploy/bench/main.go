@@ -38,6 +38,7 @@ var groups = []group{
 	{[]string{"secrets"}, (*bench).secretsRow},
 	{[]string{"creates"}, (*bench).createsRow},
 	{[]string{"poll"}, (*bench).pollRow},
+	{[]string{"chart"}, (*bench).chartRow},
 }
 
 type options struct {
