@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
+	"github.com/xosync/xosync/deploy/sandbox/toolcache"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/coreserver/coretest"
@@ -31,9 +32,13 @@ var coreKinds = []string{"xoscore", "real"}
 
 const shared = "../../../shared/inputs"
 
-// conditions lets a script ask for the kind of core, and with [shared] whether the public samples are there.
+// conditions lets a script ask for the kind of core, and with [shared] and [helm] whether the public samples and helm are there.
 func conditions(kind string) func(string) (bool, error) {
 	return func(name string) (bool, error) {
+		if name == "helm" {
+			_, err := toolcache.Helm(context.Background())
+			return err == nil, nil
+		}
 		_, err := os.Stat(shared)
 		return name == kind || name == "shared" && err == nil, nil
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xosync/xosync/deploy/sandbox"
+	"github.com/xosync/xosync/deploy/sandbox/toolcache"
 	"github.com/xosync/xosync/pkg/legacycore"
 )
 
@@ -78,8 +80,13 @@ func startStack(t *testing.T, bin string, cluster *sandbox.Cluster, kind string)
 	addr, err := sandbox.FreeAddr()
 	require.NoError(t, err)
 	s := &stack{bin: bin, dir: t.TempDir()}
+	helm, err := toolcache.Helm(t.Context())
+	if errors.Is(err, toolcache.ErrNoMicromamba) {
+		helm, err = bin, nil // The scripts that need helm are then skipped.
+	}
+	require.NoError(t, err)
 	s.env = []string{
-		"PATH=" + strings.Join([]string{bin, filepath.Dir(cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator)),
+		"PATH=" + strings.Join([]string{bin, filepath.Dir(cluster.Kubectl), helm, os.Getenv("PATH")}, string(filepath.ListSeparator)),
 		"HOME=" + s.dir, "KUBECONFIG=" + cluster.Kubeconfig, "XOS_PASSWORD=" + rand.Text(),
 	}
 	s.startDaemon(t, "xoscore", "--listen", addr, "--db", filepath.Join(s.dir, "xos.db"))

@@ -2,6 +2,8 @@ package chart
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -104,26 +106,27 @@ func distinct(objects []object) []object {
 	})
 }
 
-// write returns the objects as a definition that has been checked. A fault is named by the template that made it.
-func write(objects []object) (string, error) {
+// write returns the objects as a definition that has been checked, and its meaning. A fault is named by the template
+// that made it.
+func write(objects []object) (definition, meaning string, err error) {
 	if len(objects) == 0 {
-		return "", errors.New("with these values it makes no objects; to remove all of a record's objects, delete the record")
+		return "", "", errors.New("with these values it makes no objects; to remove all of a record's objects, delete the record")
 	}
 	var text strings.Builder
 	for i, o := range objects {
 		if err := sops.CheckPlain(o.Object); err != nil {
-			return "", fmt.Errorf("%s: %w", o.source, err)
+			return "", "", fmt.Errorf("%s: %w", o.source, err)
 		}
 		document, err := manifest.Marshal([]*unstructured.Unstructured{o.Unstructured})
 		if err != nil {
-			return "", fmt.Errorf("%s: %w", o.source, err)
+			return "", "", fmt.Errorf("%s: %w", o.source, err)
 		}
 		if i > 0 {
 			text.WriteString("---\n")
 		}
 		fmt.Fprintf(&text, "# Source: %+q\n%s", o.source, document)
 	}
-	_, err := manifest.Parse([]byte(text.String()))
+	meaning, err = meaningOf(text.String())
 	if faults, ok := errors.AsType[yamlfile.Errors](err); ok {
 		for _, fault := range faults {
 			if fault.Document > 0 && fault.Document <= len(objects) {
@@ -131,5 +134,20 @@ func write(objects []object) (string, error) {
 			}
 		}
 	}
-	return text.String(), err
+	return text.String(), meaning, err
+}
+
+// meaningOf returns a digest of a definition's objects. It is the same after the real core's escapes have been put in.
+func meaningOf(definition string) (string, error) {
+	docs, err := manifest.Parse([]byte(definition))
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	for _, doc := range docs {
+		if err := json.NewEncoder(hash).Encode(doc.Object.Object); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }

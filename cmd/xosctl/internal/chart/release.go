@@ -106,14 +106,21 @@ func (j *job) upgrade(present *manifest.Release, objects string) (Result, error)
 	}
 	if present.Digest == j.chart.digest && earlier.canonical() == j.Values.canonical() {
 		// A chart may refuse to be rendered as an install twice, and is then upgraded.
-		if r, err := j.render(present.Revision); err == nil {
-			again, _ := write(r.objects())
-			if again == objects || present.Seal == j.seal(r, objects) {
-				return Result{Definition: j.Stored}, nil
-			}
+		if r, err := j.render(present.Revision); err == nil && j.isUnchanged(r, present.Seal, objects) {
+			return Result{Definition: j.Stored}, nil
 		}
 	}
 	return j.revise(present.Revision + 1)
+}
+
+// isUnchanged reports whether stored objects were made from what a rendering was, or else are the same as its own.
+func (j *job) isUnchanged(r rendering, seal, objects string) bool {
+	stored, err := meaningOf(objects)
+	if err != nil || seal == j.seal(r, stored) {
+		return err == nil
+	}
+	_, again, _ := write(r.objects()) // The upgrade reports what is wrong.
+	return again == stored
 }
 
 // revise renders a new revision.
@@ -128,7 +135,7 @@ func (j *job) revise(revision int) (Result, error) {
 // result stamps a rendering. With leftovers it has no seal, so that the next apply drops them.
 func (j *job) result(r rendering, revision int, leftovers []object) (Result, error) {
 	objects := append(r.objects(), leftovers...)
-	text, err := write(objects)
+	text, meaning, err := write(objects)
 	if err != nil {
 		return Result{}, err
 	}
@@ -138,7 +145,7 @@ func (j *job) result(r rendering, revision int, leftovers []object) (Result, err
 	}
 	release.Values, release.SecretValues = j.Values.remember(objects)
 	if len(leftovers) == 0 {
-		release.Seal = j.seal(r, text)
+		release.Seal = j.seal(r, meaning)
 	}
 	return Result{Definition: release.Stamp(text), Notes: strings.TrimSpace(r.notes)}, nil
 }

@@ -125,12 +125,19 @@ func sorted(files map[string]string) (ordinary, hooks []object, err error) {
 			return nil, nil, err
 		}
 	}
+	// The applier must know a hook's name before it runs it, and replaces what an earlier run has left under that name.
+	for i, hook := range hooks {
+		if hook.GetName() == "" && hook.GetGenerateName() != "" {
+			hook.SetName(fmt.Sprint(hook.GetGenerateName(), "hook", i))
+			hook.SetGenerateName("")
+		}
+	}
 	return ordinary, hooks, nil
 }
 
-// seal returns a digest of a definition's objects and of all that the rendering took from outside the chart. What it
+// seal returns a digest of a definition's meaning and of all that the rendering took from outside the chart. What it
 // looked up of its own objects is left out, since those are there only once it has been applied.
-func (j *job) seal(r rendering, objects string) string {
+func (j *job) seal(r rendering, meaning string) string {
 	own := map[query]bool{}
 	for _, o := range r.objects() {
 		own[query{kind: o.GetKind(), name: o.GetName()}] = true
@@ -146,5 +153,5 @@ func (j *job) seal(r rendering, objects string) string {
 		j.chart.digest, j.Values.canonical(), j.Name, j.Namespace, fmt.Sprint(j.CreateNamespace, j.SkipCRDs),
 		r.asked.version, r.asked.apis, strings.Join(slices.Compact(answers), "\n"),
 	})
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(inputs+objects)))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(inputs+meaning)))
 }

@@ -2,11 +2,13 @@
 package kustomize
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -88,5 +90,18 @@ func (d *decrypting) ReadFile(path string) ([]byte, error) {
 	if data, _, err = sops.Decrypt(d.ctx, path, data); err != nil {
 		d.failure = err
 	}
-	return data, err
+	return legible(data), err
+}
+
+// legible recodes a file of objects in which the library would not find the line breaks, and so miss documents.
+// Any other file keeps its bytes, which a generator may take in.
+func legible(data []byte) []byte {
+	if utf8.Valid(data) && bytes.Count(data, []byte("\r")) == bytes.Count(data, []byte("\r\n")) {
+		return data
+	}
+	if roots, _ := yamlfile.Documents(data); len(roots) == 0 || yamlfile.Lookup(roots[0], "kind") == nil {
+		return data
+	}
+	text, _ := yamlfile.Decode(data) // It has just been read.
+	return []byte(text)
 }
