@@ -25,7 +25,7 @@ type options struct {
 	workers, burst                             int
 	qps                                        float32
 
-	readiness, takeover, requireAccount, logsAndEvents, leaderElect, pprof bool
+	dryRun, readiness, takeover, requireAccount, logsAndEvents, leaderElect, pprof bool
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
@@ -42,6 +42,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.burst, "kube-burst", 10, "calls that may exceed --kube-qps at once")
 	flags.BoolVar(&o.readiness, "readiness", true, "report OK when the objects are ready, not as soon as they are applied")
 	flags.BoolVar(&o.takeover, "takeover", false, "adopt the objects of the Python synchronizer's records (default true where its configuration is mounted)")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print what a start would do to each object, change nothing, and exit")
 	flags.BoolVar(&o.requireAccount, "require-service-account", false, "refuse records without the option service_account")
 	flags.BoolVar(&o.logsAndEvents, "logs-and-events", true, "answer xosctl logs and xosctl events, for every account of the core")
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "work only while holding a Lease in xosync's namespace")

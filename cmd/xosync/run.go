@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path"
+	"strings"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -47,6 +48,12 @@ func run(ctx context.Context, o options) (err error) {
 	}
 	defer d.client.Close()
 	d.log.Info("starting", zap.String("version", version.String()), zap.String("cluster", d.kube.Host))
+	if o.takeover && strings.Join(o.pull.KafkaBrokers, "") == "" {
+		d.log.Warn("no Kafka brokers are given, so the pod events that other synchronizers may wait for are not published; see --kafka-brokers")
+	}
+	if o.dryRun {
+		return d.preview(ctx, os.Stdout)
+	}
 	stop, err := d.serveHTTP()
 	if err != nil {
 		return err

@@ -124,6 +124,13 @@ func (s *cordSite) inherit(selfLinks bool) (in inheritance) {
 	return in
 }
 
+// forgetManagers leaves the objects as those are that were made before Kubernetes 1.18.
+func (s *cordSite) forgetManagers() {
+	objects := strings.Fields("configmap/settings configmap/doomed secret/keys service/shop deployment/web pod/same pod/unmounted pod/outdated")
+	s.kubectl("", append([]string{"patch", "--type=merge", "-p", `{"metadata": {"managedFields": [{}]}}`}, objects...)...)
+	require.Empty(s, s.kubectl("", append([]string{"get", "--show-managed-fields", "-o", "jsonpath={..manager}"}, objects...)...))
+}
+
 func (s *cordSite) pod(name string) *corev1.Pod {
 	pod, err := s.api.Pods(s.namespace).Get(s.Context(), name, metav1.GetOptions{})
 	require.NoError(s, err)
@@ -138,11 +145,14 @@ func (s *cordSite) workloads() []string {
 
 func TestSwapAdoptsWhatThePythonSynchronizerMade(t *testing.T) {
 	t.Parallel()
-	for name, selfLinks := range map[string]bool{"with handles": true, "without": false} {
+	for name, selfLinks := range map[string]bool{"with handles": true, "without handles or managers": false} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newCordSite(t, time.Now().Add(time.Hour))
 			in := s.inherit(selfLinks)
+			if !selfLinks {
+				s.forgetManagers()
+			}
 			before := s.workloads()
 			require.Len(t, before, 7)
 			xosync := s.start(nil)

@@ -100,11 +100,15 @@ func (d *daemon) newTerm(ctx context.Context, end context.CancelCauseFunc) (t *t
 	}
 	config := &steps.Config{Cluster: t.cluster, Namespace: d.namespace, Namespaces: d.namespaces, Takeover: d.takeover, RequireAccount: d.requireAccount}
 	all := steps.All(config)
-	t.mirror = mirror.New(mirror.Config{
+	reading := mirror.Config{
 		Client: d.client, Models: scheduler.Models(all), Shared: steps.Shared,
 		PollInterval: d.pollInterval, ResyncInterval: d.resyncInterval, Log: d.log,
-		Prepare: func(ctx context.Context) error { return dropin.Prepare(ctx, d.client, d.log) },
-	})
+	}
+	// Loading the models restarts the real core.
+	if !d.dryRun {
+		reading.Prepare = func(ctx context.Context) error { return dropin.Prepare(ctx, d.client, d.log) }
+	}
+	t.mirror = mirror.New(reading)
 	t.binding = steps.NewBinding(steps.BindingConfig{
 		Sentinel: t.sentinel, Mirror: t.mirror, Service: func() models.Record { return t.scheduler.Service() }, Rebound: end, Log: d.log,
 	})

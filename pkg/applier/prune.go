@@ -47,6 +47,8 @@ func (r *run) prune(ctx context.Context) {
 	defer r.confirmSearch()
 	if r.preview == nil {
 		r.findStragglers(ctx)
+	} else {
+		r.tryAbandoned(ctx)
 	}
 	stale := r.unwanted()
 	if len(stale) == 0 || ctx.Err() != nil {

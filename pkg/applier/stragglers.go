@@ -40,6 +40,26 @@ func (r *run) findStragglers(ctx context.Context) {
 	}
 }
 
+// tryAbandoned shows in a Plan what becomes of a predecessor's objects, which a Sync would mark and then prune.
+func (r *run) tryAbandoned(ctx context.Context) {
+	for _, o := range r.Abandoned {
+		kind, err := r.find(ctx, o.wanted.GVK.GroupKind().WithVersion(""))
+		if err != nil || !r.Policy.Takeover || object.Shared(o.kind()) || !o.stored() || !r.inReach(o.wanted.Ref(kind.Namespaced)) {
+			continue
+		}
+		ref := o.wanted.Ref(kind.Namespaced)
+		l, err := r.fetch(ctx, kind, ref)
+		if l != nil && l.Owner == "" && !l.Deleting {
+			marked := *l
+			marked.Owner, marked.Labelled = r.Owner, true
+			err = r.deleteUnwatched(ctx, kind, &marked)
+		}
+		if err != nil {
+			r.report(ref, r.failed(ctx, nil, err))
+		}
+	}
+}
+
 // reclaim fetches an object, and marks it if it is the owner's or if it has no owner and mine says that it was.
 // It reports whether the object exists.
 func (r *run) reclaim(ctx context.Context, ref Ref, mine func(*object.Live) bool) (bool, error) {
