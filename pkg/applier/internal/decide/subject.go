@@ -54,6 +54,9 @@ func newSubject(c *Case) *subject {
 			s.view.Theirs = s.view.Theirs.Union(set)
 		}
 	}
+	if c.untracked() {
+		s.view.Former = presumedFields(c, s.live)
+	}
 	s.root = s.view.Root()
 	return s
 }

@@ -57,7 +57,7 @@ func update(c *Case, reason Reason) Action {
 // needsContent reports whether holding a field is not enough to go by, for a kind whose content is not kept.
 func (s *subject) needsContent() bool {
 	shared := !s.view.Theirs.Leaves().Intersection(s.view.Ours).Empty()
-	return s.lastRefusal() != nil || len(s.retired) > 0 || s.holdersMislead() || len(s.Ignored) > 0 || s.changed() && (shared || !s.view.Former.Empty())
+	return s.lastRefusal() != nil || len(s.retired) > 0 || s.untracked() || s.holdersMislead() || len(s.Ignored) > 0 || s.changed() && (shared || !s.view.Former.Empty())
 }
 
 // yieldFurther returns the next merge that is worth a try after a refusal, or no step if there is none. So a write
