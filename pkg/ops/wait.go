@@ -18,8 +18,11 @@ import (
 const (
 	// patience is how long a failure must last to end the wait, since xosync retries and many failures pass.
 	patience = 5 * time.Second
-	// Reads start quick and slow down, to be prompt for short waits and light on the core for long ones.
+	// A pause between reads is a tenth of the wait so far, within these bounds. So the end is seen that much late at
+	// worst, and a long wait is light on the core.
 	firstPause, longestPause = 25 * time.Millisecond, 500 * time.Millisecond
+	// longWait is when a wait begins to show objects.
+	longWait = time.Second
 	// mostListed bounds the records that an error names, and those whose objects are shown.
 	mostListed = 10
 )
@@ -104,13 +107,14 @@ func (w *waiter) until(ctx context.Context, goal Goal, list []models.Record, edi
 	}
 	judge := judge{goal: goal, failing: map[models.Key]time.Time{}}
 	var outage error
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for began := time.Now(); ; {
 		start := time.Now()
+		pause := min(max(start.Sub(began)/10, firstPause), longestPause)
 		switch err := refresh(ctx, w.core, targets); {
 		case err == nil:
 			outage = nil
 			done, err := judge.verdict(targets, time.Now())
-			w.report(ctx, goal, targets, pause == longestPause)
+			w.report(ctx, goal, targets, start.Sub(began) >= longWait)
 			if done {
 				return err
 			}
