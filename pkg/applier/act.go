@@ -95,7 +95,7 @@ func (r *run) actOnContent(ctx context.Context, t *target, c *decide.Case, actio
 	case action.Repair:
 		r.repaired(t, action.Message)
 	case action.Reason == decide.Adopted:
-		r.inform(written, "Adopted", "now managed by xosync as "+string(r.Owner))
+		r.inform(written, "Adopted", "now managed by xosync as "+string(r.owner.Mark))
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (r *run) actToRecreate(ctx context.Context, t *target, l *object.Live, acti
 		t.finding.text = "is to be made again, once its claims have been detached from it"
 		return r.detachClaims(ctx, t, l, action.Targets)
 	}
-	if !l.Labelled || l.Owner != r.Owner {
+	if !l.Labelled || l.Owner != r.owner.Mark {
 		// It is marked first, so that the watch tells us when it is gone.
 		if l, err = r.mark(ctx, t.kind, l, nil); err != nil {
 			return err

@@ -76,12 +76,13 @@ func New(ctx context.Context, config Config) *Applier {
 	}
 	a := &Applier{
 		config: config, cluster: config.Cluster, helpers: make(chan struct{}, helpers), background: &background{ctx: ctx},
-		fights: newFights(config.Clock), doubts: &doubts{byOwner: map[Mark]map[Ref]time.Time{}},
+		fights: newFights(config.Clock), doubts: &doubts{byOwner: map[object.Mark]map[object.Ref]time.Time{}},
 		repairs: promauto.With(config.Metrics).NewCounter(prometheus.CounterOpts{
 			Name: "xosync_drift_repairs_total", Help: "Changes by others that were undone.",
 		}),
 	}
-	watches := watch.Config{Cluster: config.Cluster, Namespaces: config.Namespaces, Wake: config.Wake, Clock: config.Clock, Go: a.background.run}
+	wake := func(owner object.Mark) { config.Wake(Mark(owner)) }
+	watches := watch.Config{Cluster: config.Cluster, Namespaces: config.Namespaces, Wake: wake, Clock: config.Clock, Go: a.background.run}
 	a.cache, a.pods = watch.NewCache(watches), watch.NewPods(watches)
 	a.background.run(a.forgetOldChanges)
 	return a
@@ -113,9 +114,9 @@ func (a *Applier) Strays(ctx context.Context, known func(Mark) bool) map[Ref]Mar
 		}
 	}
 	strays := map[Ref]Mark{}
-	for _, owner := range slices.DeleteFunc(a.cache.Owners(), known) {
+	for _, owner := range slices.DeleteFunc(a.cache.Owners(), func(owner object.Mark) bool { return known(Mark(owner)) }) {
 		for _, l := range a.cache.Members(owner) {
-			strays[l.Ref] = owner
+			strays[Ref(l.Ref)] = Mark(owner)
 		}
 	}
 	return strays

@@ -59,7 +59,7 @@ func (r *run) markClaimsOf(ctx context.Context, l *object.Live) error {
 	if err := r.cache.Watch(ctx, kind); err != nil {
 		return err
 	}
-	if err := r.enter(ctx, Ref{GroupKind: object.ClaimKind, Namespace: l.Ref.Namespace}); err != nil {
+	if err := r.enter(ctx, object.Ref{GroupKind: object.ClaimKind, Namespace: l.Ref.Namespace}); err != nil {
 		return err
 	}
 	return watch.At(r.cluster, kind, l.Ref.Namespace).Visit(ctx, metav1.ListOptions{LabelSelector: labels.FormatLabels(selector)}, func(item metav1.Object) error {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 type fights struct {
 	clock clock.Clock
 	mu    sync.Mutex
-	over  map[Ref]*fight
+	over  map[object.Ref]*fight
 }
 
 type fight struct {
@@ -34,10 +35,10 @@ type fight struct {
 	held   bool
 }
 
-func newFights(c clock.Clock) *fights { return &fights{clock: c, over: map[Ref]*fight{}} }
+func newFights(c clock.Clock) *fights { return &fights{clock: c, over: map[object.Ref]*fight{}} }
 
 // pause returns how much longer a repair has to wait.
-func (f *fights) pause(ref Ref) time.Duration {
+func (f *fights) pause(ref object.Ref) time.Duration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	over := f.over[ref]
@@ -55,7 +56,7 @@ func (f *fights) pause(ref Ref) time.Duration {
 	return min(2*time.Second<<min(over.repairs-freeRepairs, 10), maxFightPause) - since
 }
 
-func (f *fights) repaired(ref Ref) {
+func (f *fights) repaired(ref object.Ref) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.over[ref] == nil {
@@ -66,7 +67,7 @@ func (f *fights) repaired(ref Ref) {
 }
 
 // lose notes that a repair is held back.
-func (f *fights) lose(ref Ref, status string) {
+func (f *fights) lose(ref object.Ref, status string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if over := f.over[ref]; over != nil {
@@ -75,7 +76,7 @@ func (f *fights) lose(ref Ref, status string) {
 }
 
 // standing keeps a fight in the status until a repair has lasted.
-func (f *fights) standing(ref Ref) finding {
+func (f *fights) standing(ref object.Ref) finding {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	over := f.over[ref]
@@ -92,5 +93,5 @@ func (f *fights) standing(ref Ref) finding {
 func (f *fights) forget(before time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	maps.DeleteFunc(f.over, func(_ Ref, over *fight) bool { return over.repairedAt.Before(before) })
+	maps.DeleteFunc(f.over, func(_ object.Ref, over *fight) bool { return over.repairedAt.Before(before) })
 }

@@ -64,7 +64,7 @@ func (r *run) advanceHeal(ctx context.Context) (finding, error) {
 			return finding{}, err
 		}
 		l, _ := r.cache.Get(t.ref)
-		if l != nil && l.Owner == r.Owner {
+		if l != nil && l.Owner == r.owner.Mark {
 			sources = append(sources, l)
 		}
 		switch {

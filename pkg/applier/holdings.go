@@ -57,7 +57,7 @@ func (r *run) mayHold(t *target) bool {
 }
 
 // note puts an object's kind and namespace in the inventory, and reports whether either is new.
-func (r *run) note(ref Ref) (added bool) {
+func (r *run) note(ref object.Ref) (added bool) {
 	if !r.kinds.has(ref.GroupKind) {
 		r.kinds[ref.GroupKind], added = true, true
 	}
@@ -68,7 +68,7 @@ func (r *run) note(ref Ref) (added bool) {
 }
 
 // enter comes before the first write to an object.
-func (r *run) enter(ctx context.Context, ref Ref) error {
+func (r *run) enter(ctx context.Context, ref object.Ref) error {
 	return r.ledger(ctx, func() error {
 		if !r.note(ref) {
 			return nil
@@ -103,7 +103,7 @@ func (r *run) shrinkNotes() {
 	if len(r.unchecked) == 0 && (r.spaces != nil || r.Edited && len(r.config.Namespaces) == 0) {
 		r.spaces = spaces{}
 		for namespace := range before.spaces {
-			if !r.inReach(Ref{Namespace: namespace}) {
+			if !r.inReach(object.Ref{Namespace: namespace}) {
 				r.spaces[namespace] = true
 				maps.Copy(r.kinds, before.kinds)
 			}
@@ -114,10 +114,10 @@ func (r *run) shrinkNotes() {
 			r.note(t.ref)
 		}
 	}
-	for _, l := range slices.Concat(r.cache.Members(r.Owner), r.cache.Departed(r.Owner)) {
+	for _, l := range slices.Concat(r.cache.Members(r.owner.Mark), r.cache.Departed(r.owner.Mark)) {
 		r.note(l.Ref)
 	}
-	for ref := range r.doubts.of(r.Owner) {
+	for ref := range r.doubts.of(r.owner.Mark) {
 		r.note(ref)
 	}
 	r.formatInventory()
@@ -146,7 +146,7 @@ func (r *run) watchInventory(ctx context.Context) {
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(r.spaces)) {
-		if !r.inReach(Ref{Namespace: namespace}) {
+		if !r.inReach(object.Ref{Namespace: namespace}) {
 			r.reportOn("namespace "+namespace, r.outOfReach("may hold objects of this record, and is outside --namespaces"))
 		}
 	}
@@ -219,7 +219,9 @@ func (r *run) expand(ctx context.Context) (list []schema.GroupKind) {
 			list = append(list, kind)
 		}
 	}
-	slices.SortFunc(list, func(a, b schema.GroupKind) int { return object.Compare(Ref{GroupKind: a}, Ref{GroupKind: b}) })
+	slices.SortFunc(list, func(a, b schema.GroupKind) int {
+		return object.Compare(object.Ref{GroupKind: a}, object.Ref{GroupKind: b})
+	})
 	if len(wild) == 0 {
 		return list
 	}

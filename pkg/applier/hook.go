@@ -118,7 +118,7 @@ func (r *run) tidyHooks(ctx context.Context) {
 		hooks := r.hooksOf(phase)
 		for _, t := range hooks[:r.Notes.Hooks.Finished(phase, len(hooks))] {
 			l, _ := r.cache.Get(t.ref)
-			if l == nil || t.kind == nil || l.Owner != r.Owner || !l.Hook || !strings.HasSuffix(l.Run, " "+r.Notes.Hooks.Event(phase)) || r.preview != nil {
+			if l == nil || t.kind == nil || l.Owner != r.owner.Mark || !l.Hook || !strings.HasSuffix(l.Run, " "+r.Notes.Hooks.Event(phase)) || r.preview != nil {
 				continue
 			}
 			if err := r.tidyHook(ctx, t, l); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {

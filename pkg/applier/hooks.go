@@ -72,13 +72,13 @@ func (r *run) observeOccasion(ctx context.Context, now *decide.Occasion, unknown
 			return err
 		}
 		switch l, _ := r.cache.Get(t.ref); {
-		case l != nil && l.Owner == r.Owner:
+		case l != nil && l.Owner == r.owner.Mark:
 			now.Differs = now.Differs || l.Hash != t.wanted.Hash && (unknown || t.ref.GroupKind == object.SecretKind && l.Hook == (t.wanted.Hook != nil))
 		case !t.wanted.Shared():
 			now.Differs = now.Differs || unknown
 		}
 	}
-	now.Installed = slices.ContainsFunc(r.cache.Members(r.Owner), func(l *object.Live) bool { return !l.Hook && !beforeHooks(l.Ref, l.Wave) })
+	now.Installed = slices.ContainsFunc(r.cache.Members(r.owner.Mark), func(l *object.Live) bool { return !l.Hook && !beforeHooks(l.Ref, l.Wave) })
 	for _, t := range r.targets {
 		if now.Installed || now.Adopting || t.kind == nil || !t.stored() || t.wanted.Shared() || !r.inReach(t.ref) {
 			continue
@@ -97,7 +97,7 @@ func (r *run) observeOccasion(ctx context.Context, now *decide.Occasion, unknown
 }
 
 // beforeHooks reports whether an object is one that hooks themselves need: it is applied before them, and deleted after.
-func beforeHooks(ref Ref, wave int) bool {
+func beforeHooks(ref object.Ref, wave int) bool {
 	return ref.GroupKind == object.NamespaceKind || ref.GroupKind == object.DefinitionKind && wave == object.DefinitionsWave
 }
 

@@ -49,13 +49,13 @@ func (r *run) holder(l *object.Live) (holder decide.Holder) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if holder.Name, holder.Wants = r.Ledger.Holder(l.Owner, l.Ref.Claim()); holder.Name != "" && r.RevisionOf != nil {
-		holder.Revision = r.RevisionOf(l.Owner)
+	if holder.Name, holder.Wants = r.Ledger.Holder(Mark(l.Owner), l.Ref.Claim()); holder.Name != "" && r.RevisionOf != nil {
+		holder.Revision = r.RevisionOf(Mark(l.Owner))
 	}
 	return holder
 }
 
-func (r *run) claimant(ref Ref) string {
+func (r *run) claimant(ref object.Ref) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.Ledger.Claimant(ref.Claim())

@@ -76,7 +76,7 @@ func TestOwnerOfIgnoresCopies(t *testing.T) {
 
 func TestFightsBackOff(t *testing.T) {
 	clock := clocktesting.NewFakeClock(time.Unix(0, 0))
-	f, ref := newFights(clock), Ref{Name: "a"}
+	f, ref := newFights(clock), object.Ref{Name: "a"}
 	for range freeRepairs {
 		require.Zero(t, f.pause(ref))
 		f.repaired(ref)
@@ -123,7 +123,7 @@ func TestRefusals(t *testing.T) {
 func TestAHealTakesOnePodAtATime(t *testing.T) {
 	// A pod is old or new, and ready, unready or going. Two were ready at the start.
 	pod := func(name string) ownedPod {
-		p := ownedPod{Live: &object.Live{Ref: Ref{GroupKind: object.PodKind, Name: name}}}
+		p := ownedPod{Live: &object.Live{Ref: object.Ref{GroupKind: object.PodKind, Name: name}}}
 		if name[0] == 'o' {
 			p.annotations = map[string]string{object.HealAnnotation: "id", readyAnnotation: "2"}
 		}

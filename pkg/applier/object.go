@@ -15,10 +15,13 @@ import (
 
 type (
 	// Mark identifies an owner for all time. It must be valid as a label value.
-	Mark = object.Mark
+	Mark string
 	// Ref identifies an object. Namespace is empty for a cluster-scoped kind.
-	Ref = object.Ref
+	Ref object.Ref
 )
+
+// String is how reports name the object: `Deployment demo/web`.
+func (r Ref) String() string { return object.Ref(r).String() }
 
 // The marks that the applier puts on an object. They are stored formats.
 const (
@@ -38,7 +41,7 @@ const (
 )
 
 // OwnerOf returns the mark of an object of the given kind, or "" if it has none of its own.
-func OwnerOf(kind schema.GroupKind, item metav1.Object) Mark { return object.OwnerOf(kind, item) }
+func OwnerOf(kind schema.GroupKind, item metav1.Object) Mark { return Mark(object.OwnerOf(kind, item)) }
 
 // Digest returns a short hash of the parts.
 func Digest(parts ...string) string { return object.Digest(parts...) }

@@ -28,7 +28,7 @@ func (r *run) observe(ctx context.Context, t *target, l *object.Live) *decide.Ca
 		Owner: r.owner, Wanted: &t.wanted, Ref: t.ref, Shape: t.Shape, UseOnly: r.merelyUses(t.ref.GroupKind), Live: l,
 		Checked: t.checked && !r.reread, MadeRoom: t.rare != nil && r.config.Clock.Since(t.rare.madeRoomAt) < quotaLag,
 	}
-	ours := l != nil && l.Owner == r.Owner
+	ours := l != nil && l.Owner == r.owner.Mark
 	if t.live = nil; ours {
 		t.live = l
 	}
@@ -53,7 +53,7 @@ func (r *run) observe(ctx context.Context, t *target, l *object.Live) *decide.Ca
 	}
 	c.Serves = r.versionsOf(ctx, t, time.Time{})
 	if !ours {
-		before := r.cache.LastSeen(r.Owner, t.ref)
+		before := r.cache.LastSeen(r.owner.Mark, t.ref)
 		c.Holder, c.WasOurs = r.holder(l), before != nil && before.UID == l.UID
 	}
 	return c
@@ -132,7 +132,7 @@ func (r *run) readWhole(ctx context.Context, t *target, c *decide.Case) error {
 }
 
 // fetch reads an object from the server. It returns nil for one that is missing.
-func (r *run) fetch(ctx context.Context, kind *cluster.Kind, ref Ref) (*object.Live, error) {
+func (r *run) fetch(ctx context.Context, kind *cluster.Kind, ref object.Ref) (*object.Live, error) {
 	item, err := watch.At(r.cluster, kind, ref.Namespace).Get(ctx, ref.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -148,7 +148,7 @@ func (r *run) seen(kind *cluster.Kind, item metav1.Object) *object.Live {
 	l := watch.Summarize(kind, item)
 	if r.preview == nil {
 		r.cache.Put(l)
-		r.doubts.settle(r.Owner, l.Ref)
+		r.doubts.settle(r.owner.Mark, l.Ref)
 	}
 	return l
 }

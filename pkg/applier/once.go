@@ -193,7 +193,7 @@ func (r *run) noteJob(t *target, l *object.Live) {
 // started and vanished unseen counts as finished: to run it twice would be worse.
 func (r *run) jobHasFinished(t *target, l *object.Live) bool {
 	if l == nil {
-		l = r.cache.LastSeen(r.Owner, t.ref)
+		l = r.cache.LastSeen(r.owner.Mark, t.ref)
 	}
 	if l != nil && l.Hash == t.wanted.Hash {
 		gone := *l

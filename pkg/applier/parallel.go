@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/xosync/xosync/pkg/applier/internal/object"
 )
 
 const (
@@ -78,10 +80,10 @@ func (a *Applier) hire() bool {
 // objectLocks keeps two owners from acting on one object at once. Unlike hashed locks, a hung call holds up no other object.
 type objectLocks struct {
 	mu   sync.Mutex
-	held map[Ref]chan struct{}
+	held map[object.Ref]chan struct{}
 }
 
-func (l *objectLocks) lock(ref Ref) (unlock func()) {
+func (l *objectLocks) lock(ref object.Ref) (unlock func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for released := l.held[ref]; released != nil; released = l.held[ref] {
@@ -90,7 +92,7 @@ func (l *objectLocks) lock(ref Ref) (unlock func()) {
 		l.mu.Lock()
 	}
 	if l.held == nil {
-		l.held = map[Ref]chan struct{}{}
+		l.held = map[object.Ref]chan struct{}{}
 	}
 	released := make(chan struct{})
 	l.held[ref] = released

@@ -19,7 +19,7 @@ const planHelpers = 7
 
 // Change is one action that a Sync would take.
 type Change struct {
-	Ref        Ref
+	Ref        object.Ref
 	APIVersion string
 	// Subject is set instead of those two for a refusal that concerns no single object.
 	Subject string
@@ -53,10 +53,10 @@ func (a *Applier) Plan(ctx context.Context, requests ...Request) ([][]Change, er
 	prerequisites := prerequisitesOf(requests)
 	previews := make([]*preview, len(requests))
 	for i := range previews {
-		previews[i] = &preview{request: requests[i], prerequisites: prerequisites, refused: map[Ref]Change{}}
+		previews[i] = &preview{request: requests[i], prerequisites: prerequisites, refused: map[object.Ref]Change{}}
 	}
 	each(a, previews, func(p *preview) { p.err = p.run(ctx, a) })
-	changes, taken := make([][]Change, len(requests)), map[Ref]bool{}
+	changes, taken := make([][]Change, len(requests)), map[object.Ref]bool{}
 	for i, p := range previews {
 		if p.err != nil {
 			return nil, p.err
@@ -69,7 +69,7 @@ func (a *Applier) Plan(ctx context.Context, requests ...Request) ([][]Change, er
 // coming is an object of a plan.
 type coming struct {
 	*Object
-	owner Mark
+	owner object.Mark
 }
 
 // prerequisitesOf returns the objects that the server may need in order to accept others.
@@ -78,7 +78,7 @@ func prerequisitesOf(requests []Request) (list []coming) {
 		for _, o := range request.Objects {
 			kind := o.kind()
 			if o.stored() && !slices.Contains(object.PodControllerKinds, kind) && kind != object.ConfigMapKind && kind != object.SecretKind && kind != object.ServiceKind {
-				list = append(list, coming{o, request.Owner})
+				list = append(list, coming{o, object.Mark(request.Owner)})
 			}
 		}
 	}
@@ -95,7 +95,7 @@ type preview struct {
 	mu      sync.Mutex
 	changes []Change
 	// refused has the Before and After of refusals, which are worded by the run's results.
-	refused map[Ref]Change
+	refused map[object.Ref]Change
 }
 
 func (p *preview) run(ctx context.Context, a *Applier) error {
@@ -108,7 +108,7 @@ func (p *preview) run(ctx context.Context, a *Applier) error {
 	}
 	results := r.outcome.Results
 	failed := slices.ContainsFunc(results, func(result Result) bool { return result.State == readiness.Failed })
-	order := map[Ref]int{}
+	order := map[object.Ref]int{}
 	for i, result := range results {
 		order[result.Ref] = i - len(results)
 		change := Change{Ref: result.Ref, APIVersion: result.APIVersion, Subject: result.Subject, Reason: result.Reason}
@@ -149,7 +149,7 @@ func (p *preview) refuse(change Change) {
 }
 
 // withoutTaken returns the changes as they are once earlier requests have taken their objects, and adds its own to those.
-func (p *preview) withoutTaken(taken map[Ref]bool) (changes []Change) {
+func (p *preview) withoutTaken(taken map[object.Ref]bool) (changes []Change) {
 	for _, change := range p.changes {
 		switch takes := change.Action == Create || change.Reason == decide.Adopted || change.Reason == decide.Moved; {
 		case !takes || change.Action == Refuse || object.OneShot(change.Ref.GroupKind):

@@ -53,7 +53,7 @@ func TestWhatStandsOutInAPlan(t *testing.T) {
 		"pods wait to be deleted":     {object.DaemonSetKind, Update, old, `{"spec": {"template": "new", "updateStrategy": {"type": "OnDelete"}}}`, false, false},
 		"a template's change is void": {object.DeploymentKind, Refuse, old, `{"spec": {"template": "new"}}`, false, false},
 	} {
-		change := Change{Ref: Ref{GroupKind: c.kind}, Action: c.action, Before: objectFrom(t, c.before), After: objectFrom(t, c.after)}
+		change := Change{Ref: object.Ref{GroupKind: c.kind}, Action: c.action, Before: objectFrom(t, c.before), After: objectFrom(t, c.after)}
 		require.Equal(t, [2]bool{c.loses, c.restarts}, [2]bool{losesData(change), restartsPods(change)}, name)
 	}
 }

@@ -24,7 +24,7 @@ import (
 // try is act for a Plan. Objects are read with our own rights, so one that is not the owner's is shown only once the
 // server has let the owner's user write it.
 func (r *run) try(ctx context.Context, t *target, c *decide.Case, action decide.Action) (err error) {
-	if action.Verb == Unchanged || action.Verb == Refuse && c.Live != nil && c.Live.Owner != r.Owner {
+	if action.Verb == Unchanged || action.Verb == Refuse && c.Live != nil && c.Live.Owner != r.owner.Mark {
 		return nil
 	}
 	change := Change{Ref: t.ref, APIVersion: t.apiVersion(), Action: action.Verb, Reason: action.Reason, Message: action.Message}
@@ -69,7 +69,7 @@ func (r *run) try(ctx context.Context, t *target, c *decide.Case, action decide.
 
 // assume completes a change that the server has not accepted. l may be nil.
 func (r *run) assume(t *target, l *object.Live, change *Change) {
-	if l != nil && l.Owner != r.Owner {
+	if l != nil && l.Owner != r.owner.Mark {
 		change.Before = nil
 	}
 	change.After = assumed(t, change.Before)
@@ -154,7 +154,7 @@ func (r *run) mends(other coming, t *target, err error) bool {
 		return apierrors.IsNotFound(err) && named && name == t.ref.Namespace
 	case isForbidden(err) && lacksRight.MatchString(text):
 		// An owner cannot give itself the rights that it lacks.
-		return other.owner != r.Owner && r.changes(other.Object) && grantsTo(other.Object, r.Policy.User)
+		return other.owner != r.owner.Mark && r.changes(other.Object) && grantsTo(other.Object, r.Policy.User)
 	case other.wanted.Defines(t.wanted.GVK):
 		return (apierrors.IsInvalid(err) || schemaFault.MatchString(text)) && r.changes(other.Object)
 	}

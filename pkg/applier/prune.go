@@ -16,8 +16,8 @@ import (
 )
 
 // wantedRefs has both identities of each object, so it does not depend on discovery.
-func (r *run) wantedRefs() map[Ref]bool {
-	wanted := make(map[Ref]bool, 2*len(r.Objects))
+func (r *run) wantedRefs() map[object.Ref]bool {
+	wanted := make(map[object.Ref]bool, 2*len(r.Objects))
 	for _, o := range r.Objects {
 		wanted[o.wanted.Ref(true)], wanted[o.wanted.Ref(false)] = true, true
 	}
@@ -27,7 +27,7 @@ func (r *run) wantedRefs() map[Ref]bool {
 // unwanted returns the owner's objects that the request lacks, sorted.
 func (r *run) unwanted() []*object.Live {
 	wanted := r.wantedRefs()
-	stale := slices.DeleteFunc(r.cache.Members(r.Owner), func(l *object.Live) bool { return wanted[l.Ref] || r.servesHooks(l) })
+	stale := slices.DeleteFunc(r.cache.Members(r.owner.Mark), func(l *object.Live) bool { return wanted[l.Ref] || r.servesHooks(l) })
 	slices.SortFunc(stale, func(a, b *object.Live) int { return object.Compare(a.Ref, b.Ref) })
 	return stale
 }
@@ -106,7 +106,7 @@ func (r *run) remove(ctx context.Context, m *removal, users usersFunc) {
 	kind, err := r.find(ctx, m.Ref.WithVersion(""))
 	// Another owner may have taken it since the list was made.
 	l, _ := r.cache.Get(m.Ref)
-	for attempt := 0; err == nil && l != nil && l.Owner == r.Owner; attempt++ {
+	for attempt := 0; err == nil && l != nil && l.Owner == r.owner.Mark; attempt++ {
 		var action decide.Action
 		if action, err = r.decideUnwanted(ctx, l, users); err == nil {
 			m.finding, err = r.actOnUnwanted(ctx, kind, l, action)
@@ -114,7 +114,7 @@ func (r *run) remove(ctx context.Context, m *removal, users usersFunc) {
 		if !apierrors.IsConflict(err) || attempt == conflictAttempts {
 			break
 		}
-		if l, err = r.fetch(ctx, kind, m.Ref); err == nil && (l == nil || l.Owner != r.Owner) {
+		if l, err = r.fetch(ctx, kind, m.Ref); err == nil && (l == nil || l.Owner != r.owner.Mark) {
 			r.cache.Drop(m.Live)
 			m.finding = finding{}
 		}
@@ -198,17 +198,17 @@ func (r *run) leavers(ctx context.Context, kind schema.GroupKind) (leavers []*ob
 }
 
 // usersFunc names, for each object that only the old pods of the wanted workloads need, one such pod.
-type usersFunc func() (map[Ref]string, error)
+type usersFunc func() (map[object.Ref]string, error)
 
 func (r *run) usersOnce(ctx context.Context) usersFunc {
-	return sync.OnceValues(func() (map[Ref]string, error) {
+	return sync.OnceValues(func() (map[object.Ref]string, error) {
 		var workloads []*object.Live
-		stillUsed := map[Ref]bool{}
+		stillUsed := map[object.Ref]bool{}
 		for _, t := range r.targets {
 			if !slices.Contains(object.PodControllerKinds, t.ref.GroupKind) {
 				continue
 			}
-			if l, _ := r.cache.Get(t.ref); l != nil && l.Owner == r.Owner {
+			if l, _ := r.cache.Get(t.ref); l != nil && l.Owner == r.owner.Mark {
 				workloads = append(workloads, l)
 			}
 			for _, ref := range object.Uses(t.ref.Namespace, t.wanted.Content().Object) {
@@ -219,7 +219,7 @@ func (r *run) usersOnce(ctx context.Context) usersFunc {
 		if isForbidden(err) {
 			return nil, nil
 		}
-		users := map[Ref]string{}
+		users := map[object.Ref]string{}
 		for _, pod := range pods {
 			for _, ref := range object.Uses(pod.Ref.Namespace, pod.Tree()) {
 				if !stillUsed[ref] && !pod.Deleting && !pod.Ended && users[ref] == "" {

@@ -19,7 +19,7 @@ const (
 	overflowText  = "there are more releases or warnings than the status holds; the Events have them"
 )
 
-func (r *run) remark(ref Ref, apiVersion, text string, warning bool) {
+func (r *run) remark(ref object.Ref, apiVersion, text string, warning bool) {
 	if runes := []rune(text); len(runes) > maxRemarkText {
 		text = string(runes[:maxRemarkText-3]) + "..."
 	}

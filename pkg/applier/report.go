@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/xosync/xosync/pkg/applier/internal/decide"
+	"github.com/xosync/xosync/pkg/applier/internal/object"
 	"github.com/xosync/xosync/pkg/readiness"
 )
 
@@ -40,7 +41,7 @@ const (
 
 // Result is what a Sync found out about one object.
 type Result struct {
-	Ref        Ref
+	Ref        object.Ref
 	APIVersion string
 	// Subject is set instead of those two for what concerns no single object, such as a heal.
 	Subject string
@@ -158,7 +159,7 @@ func (r *Report) add(result Result, f finding) {
 }
 
 // report adds a finding about an object that is not wanted.
-func (r *run) report(ref Ref, f finding) {
+func (r *run) report(ref object.Ref, f finding) {
 	if f.severity() >= 0 {
 		r.outcome.add(Result{Ref: ref, APIVersion: r.cache.Version(ref)}, f)
 	}

@@ -49,7 +49,7 @@ func (r *run) restartWorkload(ctx context.Context, t *target) error {
 		return err
 	}
 	l, _ := r.cache.Get(t.ref)
-	if l == nil || l.Owner != r.Owner {
+	if l == nil || l.Owner != r.owner.Mark {
 		return nil // it has no pods of ours
 	}
 	var patch struct {

@@ -101,7 +101,7 @@ func (r *run) admit(ctx context.Context, t *target) error {
 }
 
 // inReach reports whether the object lies in a namespace that we look after, or in none.
-func (r *run) inReach(ref Ref) bool {
+func (r *run) inReach(ref object.Ref) bool {
 	namespace := ref.Namespace
 	if ref.GroupKind == object.NamespaceKind {
 		namespace = ref.Name
@@ -128,7 +128,7 @@ func (r *run) chooseWaves(ctx context.Context) {
 				_ = r.watchKind(ctx, t.ref.GroupKind) // resolve reports the error
 			}
 		}
-		r.Notes.OwnWaves = slices.ContainsFunc(r.cache.Members(r.Owner), func(l *object.Live) bool { return l.BorrowedWave })
+		r.Notes.OwnWaves = slices.ContainsFunc(r.cache.Members(r.owner.Mark), func(l *object.Live) bool { return l.BorrowedWave })
 	}
 	if r.Notes.OwnWaves && i >= 0 {
 		r.reportOn("warning", remarked(Skipped, fmt.Sprintf("%s has no effect, because this record was applied before xosync knew it; use %s instead",

@@ -14,7 +14,7 @@ import (
 // that the prune finds them: those that have lost their label, those that a failed call may have created, and those of
 // the predecessor.
 func (r *run) findStragglers(ctx context.Context) {
-	departed, doubts := r.cache.Departed(r.Owner), r.doubts.of(r.Owner)
+	departed, doubts := r.cache.Departed(r.owner.Mark), r.doubts.of(r.owner.Mark)
 	if len(departed)+len(doubts) > 0 {
 		wanted := r.wantedRefs()
 		for _, last := range departed {
@@ -51,7 +51,7 @@ func (r *run) tryAbandoned(ctx context.Context) {
 		l, err := r.fetch(ctx, kind, ref)
 		if l != nil && l.Owner == "" && !l.Deleting {
 			marked := *l
-			marked.Owner, marked.Labelled = r.Owner, true
+			marked.Owner, marked.Labelled = r.owner.Mark, true
 			err = r.deleteUnwatched(ctx, kind, &marked)
 		}
 		if err != nil {
@@ -62,7 +62,7 @@ func (r *run) tryAbandoned(ctx context.Context) {
 
 // reclaim fetches an object, and marks it if it is the owner's or if it has no owner and mine says that it was.
 // It reports whether the object exists.
-func (r *run) reclaim(ctx context.Context, ref Ref, mine func(*object.Live) bool) (bool, error) {
+func (r *run) reclaim(ctx context.Context, ref object.Ref, mine func(*object.Live) bool) (bool, error) {
 	kind, err := r.find(ctx, ref.WithVersion(""))
 	if errors.Is(err, cluster.ErrNotServed) {
 		return false, nil // watchInventory has reported a kind that may still have objects
@@ -71,7 +71,7 @@ func (r *run) reclaim(ctx context.Context, ref Ref, mine func(*object.Live) bool
 		return false, err
 	}
 	l, err := r.fetch(ctx, kind, ref)
-	if l == nil || l.Labelled || l.Deleting || l.Owner != r.Owner && (l.Owner != "" || !mine(l)) {
+	if l == nil || l.Labelled || l.Deleting || l.Owner != r.owner.Mark && (l.Owner != "" || !mine(l)) {
 		return l != nil, err
 	}
 	if err := errors.Join(r.cache.Watch(ctx, kind), r.enter(ctx, ref)); err != nil {
@@ -103,10 +103,10 @@ func (r *run) findDeparted(ctx context.Context, last *object.Live) {
 	}
 }
 
-func (r *run) settleDoubt(ctx context.Context, ref Ref, since time.Time) {
+func (r *run) settleDoubt(ctx context.Context, ref object.Ref, since time.Time) {
 	switch exists, err := r.reclaim(ctx, ref, func(*object.Live) bool { return false }); {
 	case err == nil && (exists || r.config.Clock.Since(since) > doubtPeriod):
-		r.doubts.settle(r.Owner, ref)
+		r.doubts.settle(r.owner.Mark, ref)
 	default:
 		r.report(ref, waits(Delayed, "waiting to see whether a write that got no answer has made it").retrying(2*time.Second))
 	}
@@ -129,7 +129,7 @@ func (r *run) findFormer(ctx context.Context, o *Object, unmarked bool) {
 		o.accountedFor = err == nil
 	case r.spaces == nil && !slices.Contains(r.config.Namespaces, ref.Namespace):
 		// The notes do not say where the owner has been, so only a look can tell.
-		if l, err = r.fetch(ctx, kind, ref); err != nil || l != nil && l.Owner == r.Owner {
+		if l, err = r.fetch(ctx, kind, ref); err != nil || l != nil && l.Owner == r.owner.Mark {
 			r.unchecked[ref.GroupKind] = true
 			r.reportOn("namespace "+ref.Namespace, r.outOfReach("may hold objects of this record, such as "+ref.String()+", and is outside --namespaces"))
 		}

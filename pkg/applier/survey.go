@@ -101,7 +101,7 @@ func (r *run) classify(ctx context.Context, kind *cluster.Kind, item metav1.Obje
 }
 
 // furniture is what Kubernetes itself puts in a namespace.
-func furniture(ref Ref, item metav1.Object) bool {
+func furniture(ref object.Ref, item metav1.Object) bool {
 	switch ref.GroupKind {
 	case object.AccountKind:
 		return ref.Name == "default"
@@ -125,7 +125,7 @@ func (r *run) spawned(ctx context.Context, item metav1.Object, inNamespace bool)
 		if err != nil {
 			return false, nil
 		}
-		ref := Ref{GroupKind: kind.GroupKind(), Name: reference.Name}
+		ref := object.Ref{GroupKind: kind.GroupKind(), Name: reference.Name}
 		if kind.Namespaced {
 			if ref.Namespace = item.GetNamespace(); inNamespace {
 				continue

@@ -39,13 +39,13 @@ type run struct {
 	// unsaved says that the notes have changed.
 	unsaved bool
 	// podsWanted are the workloads that are not ready.
-	podsWanted []Ref
+	podsWanted []object.Ref
 }
 
 // target is one wanted object in a run.
 type target struct {
 	*Object
-	ref Ref
+	ref object.Ref
 	// kind is nil until discovery has it.
 	kind *cluster.Kind
 	// live is the object as last seen. It is nil for one that is missing, or is not the owner's.
@@ -64,14 +64,14 @@ func (a *Applier) Sync(ctx context.Context, request Request) (Report, error) {
 	if err := r.sync(ctx); err != nil {
 		return Report{}, err
 	}
-	a.pods.Follow(r.Owner, r.podsWanted)
+	a.pods.Follow(r.owner.Mark, r.podsWanted)
 	return r.outcome, nil
 }
 
 func (a *Applier) newRun(request Request) *run {
 	policy := request.Policy
 	r := &run{Applier: a, Request: request, began: time.Now(), owner: decide.Owner{
-		Mark: request.Owner, Revision: request.Revision, Edited: request.Edited, Leaving: len(request.Objects) == 0,
+		Mark: object.Mark(request.Owner), Revision: request.Revision, Edited: request.Edited, Leaving: len(request.Objects) == 0,
 		Drift: decide.Drift(policy.Drift), Adopt: policy.Adopt, Takeover: policy.Takeover, Recreate: policy.Recreate,
 	}}
 	for _, o := range slices.Concat(request.Objects, request.Former) {
@@ -150,7 +150,7 @@ func (r *run) identify(ctx context.Context) (twice *target) {
 	if err != nil {
 		return nil // resolve reports it for each object
 	}
-	seen := make(map[Ref]bool, len(r.targets))
+	seen := make(map[object.Ref]bool, len(r.targets))
 	for _, t := range slices.Concat(r.targets, r.hooks) {
 		if t.kind, _ = catalog.Find(t.wanted.GVK); t.kind != nil {
 			t.ref = t.wanted.Ref(t.kind.Namespaced)

@@ -41,13 +41,13 @@ func (r *run) write(ctx context.Context, t *target, l *object.Live, action decid
 	reply, err := r.apply(ctx, at, t.ref.Name, l, action.Body, false)
 	if err != nil {
 		if l == nil && mayHaveLanded(err) {
-			r.doubts.add(r.Owner, t.ref, r.config.Clock.Now())
+			r.doubts.add(r.owner.Mark, t.ref, r.config.Clock.Now())
 		}
 		return nil, err
 	}
 	written := r.seen(t.kind, reply)
 	if !written.Labelled {
-		r.doubts.add(r.Owner, t.ref, r.config.Clock.Now())
+		r.doubts.add(r.owner.Mark, t.ref, r.config.Clock.Now())
 	}
 	return written, nil
 }
