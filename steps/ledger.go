@@ -89,6 +89,9 @@ func (l *ledger) Holder(owner applier.Mark, claim string) (name string, wants bo
 		return "", false
 	}
 	record, wants := l.pass.Holder(key, claim)
+	if record == nil && l.pass.Unsure() {
+		return "a record that cannot be read just now", true
+	}
 	if record == nil || markOf(record) != owner {
 		return "", false
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 
+	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
 	"github.com/xosync/xosync/pkg/mirror"
 )
@@ -24,9 +25,17 @@ func ReportStrays(ctx context.Context, from *applier.Applier, records *mirror.Mi
 	count := promauto.With(metrics).NewGauge(prometheus.GaugeOpts{
 		Name: "xosync_stray_objects", Help: "Objects that bear the mark of a record which the core does not have.",
 	})
+	hidden := map[models.Key]models.Record{}
 	known := func(mark applier.Mark) bool {
-		key, _ := KeyOf(mark)
+		key, valid := KeyOf(mark)
 		record := records.Get(key)
+		if record == nil && valid {
+			if _, asked := hidden[key]; !asked {
+				// Another KubernetesService may share the cluster. After a failed read, the next search asks again.
+				hidden[key], _ = records.Beyond(ctx, key)
+			}
+			record = hidden[key]
+		}
 		return record != nil && markOf(record) == mark
 	}
 	var reported map[applier.Ref]applier.Mark
@@ -39,6 +48,7 @@ func ReportStrays(ctx context.Context, from *applier.Applier, records *mirror.Mi
 		if pause = firstSearch; !records.Current() {
 			continue
 		}
+		clear(hidden)
 		strays := from.Strays(ctx, known)
 		for ref, mark := range strays {
 			if reported[ref] != mark {

@@ -108,6 +108,7 @@ func (d *daemon) newTerm(ctx context.Context, end context.CancelCauseFunc) (t *t
 	if !d.dryRun {
 		reading.Prepare = func(ctx context.Context) error { return dropin.Prepare(ctx, d.client, d.log) }
 	}
+	reading.Cluster = func() (models.Record, string) { return t.scheduler.Served() }
 	t.mirror = mirror.New(reading)
 	t.binding = steps.NewBinding(steps.BindingConfig{
 		Sentinel: t.sentinel, Mirror: t.mirror, Service: func() models.Record { return t.scheduler.Service() }, Rebound: end, Log: d.log,

@@ -66,6 +66,8 @@ type Features struct {
 	Extras bool
 	// Synchronizers is true for an xoscore that keeps the results of objects, knows who is present, and passes on questions.
 	Synchronizers bool
+	// Clusters is true for an xoscore that serves a ClusterView.
+	Clusters bool
 
 	maxLengths map[string]int32
 	connection int64
@@ -147,6 +149,7 @@ func (c *Client) Features(ctx context.Context) (Features, error) {
 		return Features{}, err
 	}
 	features.Extras, features.Synchronizers, features.maxLengths = err == nil, reply.GetSynchronizers(), reply.GetMaxLengths()
+	features.Clusters = reply.GetClusters()
 	c.features.Store(&features)
 	return features, nil
 }

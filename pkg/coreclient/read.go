@@ -146,13 +146,7 @@ func (c *Client) Watch(ctx context.Context, report func([]Change)) error {
 	for err == nil {
 		var reply *xospb.Changes
 		if reply, err = stream.Recv(); err == nil {
-			changes := make([]Change, 0, len(reply.Keys))
-			for _, key := range reply.Keys {
-				if m := models.Named(key.Model); m != nil {
-					changes = append(changes, Change{Model: m, ID: key.Id})
-				}
-			}
-			report(changes)
+			report(appendChanges(make([]Change, 0, len(reply.Keys)), reply.Keys))
 		}
 	}
 	return c.explain(xospb.Extras_Watch_FullMethodName, nil, err)

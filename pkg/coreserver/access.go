@@ -138,6 +138,7 @@ func (s *Server) read(ctx context.Context, selection store.Selection) ([]models.
 	if !c.trusted() {
 		selection.Hidden = recordgraph.Sensitive
 	}
+	selection.Cluster = clusterFilter(ctx, selection.Cluster)
 	records, more, err := s.store.Read(ctx, selection)
 	for _, r := range records {
 		c.present(r)

@@ -32,7 +32,7 @@ func modelNamed(name string) (*models.Model, error) {
 }
 
 func (extras) GetFeatures(context.Context, *emptypb.Empty) (*xospb.Features, error) {
-	features := &xospb.Features{Version: version.String(), MaxLengths: map[string]int32{}, Synchronizers: true}
+	features := &xospb.Features{Version: version.String(), MaxLengths: map[string]int32{}, Synchronizers: true, Clusters: true}
 	for _, m := range models.All() {
 		for _, f := range m.Fields {
 			if f.Kind == models.KindString && store.MaxLength(f) != f.MaxLength {
@@ -45,6 +45,9 @@ func (extras) GetFeatures(context.Context, *emptypb.Empty) (*xospb.Features, err
 
 func (e extras) Watch(request *xospb.WatchRequest, stream grpc.ServerStreamingServer[xospb.Changes]) error {
 	s, ctx := e.server, stream.Context()
+	if cluster := clusterFilter(ctx, request.Cluster); cluster != 0 {
+		return s.watchCluster(cluster, request, stream)
+	}
 	return s.store.Watch(ctx, request.Origin, func(changes []store.Change) error {
 		// A login can end while its stream lasts.
 		if _, err := s.authenticate(ctx); err != nil {
@@ -74,6 +77,7 @@ func (e extras) Read(ctx context.Context, request *xospb.ReadRequest) (*xospb.Re
 	e.server.noticePoll(ctx, request.Query)
 	records, more, err := e.server.read(ctx, store.Selection{
 		Model: m, Query: request.Query, IDs: request.Ids, AfterID: request.AfterId, WithoutPayload: request.WithoutPayload,
+		Cluster: request.Cluster, Beyond: request.Beyond,
 	})
 	reply := &xospb.ReadReply{Records: make([][]byte, len(records)), More: more}
 	for i := 0; i < len(records) && err == nil; i++ {

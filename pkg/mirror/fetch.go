@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -34,6 +35,16 @@ func (w *wanted) add(records ...coreclient.Change) {
 	}
 }
 
+// keep puts back records that could not be read, without asking for another try at once.
+func (w *wanted) keep(records map[coreclient.Change]struct{}) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(records) > 0 {
+		maps.Copy(records, w.records)
+		w.records = records
+	}
+}
+
 func (w *wanted) take() map[coreclient.Change]struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -50,10 +61,14 @@ func (m *Mirror) Want(model *models.Model, id int32) {
 // Reread reads one record now. If it is gone, the mirror then lacks it.
 func (m *Mirror) Reread(ctx context.Context, record models.Record) error {
 	s, err := m.current()
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.fetch(ctx, map[coreclient.Change]struct{}{{Model: models.Of(record), ID: record.GetId()}: {}})
 	}
-	return s.fetch(ctx, map[coreclient.Change]struct{}{{Model: models.Of(record), ID: record.GetId()}: {}})
+	if err != nil && m.Confined() {
+		// It may have changed by a write of our own, which neither the stream nor a poll would bring.
+		m.Want(models.Of(record), record.GetId())
+	}
+	return err
 }
 
 func (s *session) fetchWanted(ctx context.Context) error {
@@ -80,7 +95,7 @@ func (s *session) fetch(ctx context.Context, records map[coreclient.Change]struc
 	defer s.end()
 	for view, all := range ids {
 		for chunk := range slices.Chunk(all, maxFetch) {
-			found, err := s.config.Client.GetMany(ctx, view, chunk)
+			found, err := s.reader().GetMany(ctx, view, chunk)
 			if err := read.add(view, found, err); err != nil {
 				return err
 			}
@@ -97,6 +112,10 @@ func (s *session) fetch(ctx context.Context, records map[coreclient.Change]struc
 	if !s.connected() {
 		return ErrNotCurrent
 	}
-	s.absorb(read)
+	if s.cluster != 0 && !s.caughtUp.Load() {
+		s.complete(read)
+	} else {
+		s.absorb(read)
+	}
 	return nil
 }

@@ -4,11 +4,15 @@
 //   - Nothing is reported before one complete, successful read, and a failed read removes nothing.
 //   - On one connection a record never goes back to an older edit, nor loses a field written through the mirror,
 //     however reads and writes overlap.
-//   - After a lost connection nothing is written until every record has been read again, since the core may be another.
+//   - After a lost connection nothing is written until the mirror has caught up. That takes a read of every record,
+//     since the core may be another, unless the core proves by a cursor that it is not.
 //   - Polling finds every record that turns dirty, stops being so, or is deleted and not yet reaped, and the periodic
 //     resync every other change. xoscore's stream only makes that sooner.
 //   - An edit of a shared model needs no resync, even if someone else has enacted it first.
 //   - A deletion is not reported before those that it cascaded to.
+//
+// A mirror that is Confined to a cluster does not poll. A record that the cluster ceases to see is reported as gone, never
+// as deleted, and that does not happen while the cluster holds its objects.
 //
 // Records are shared: callers must not change them.
 package mirror
@@ -37,6 +41,9 @@ type Config struct {
 	Shared         []*models.Model
 	PollInterval   time.Duration
 	ResyncInterval time.Duration
+	// Cluster, if set, limits the mirror to what one cluster sees, where the core can do that. It returns the
+	// KubernetesService that is served, or nil, and the name to find one by, which is empty for the only one.
+	Cluster func() (own models.Record, name string)
 	// Prepare, if set, runs before each complete read on a new connection, and again when the core lacks a model.
 	Prepare func(context.Context) error
 	Log     *zap.Logger
@@ -55,7 +62,7 @@ type Change struct {
 // Batch is what one read or write changed.
 type Batch struct {
 	Changes []Change
-	// Complete says that every record was read.
+	// Complete says that every record was read, or is known not to have changed.
 	Complete bool
 }
 
@@ -71,6 +78,7 @@ type Mirror struct {
 	loaded     chan struct{}
 	markLoaded func()
 	wanted     wanted
+	position   position
 	writes     chan *write
 
 	mu        sync.RWMutex

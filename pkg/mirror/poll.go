@@ -174,7 +174,7 @@ func (s *session) cascades(record models.Record) bool {
 
 func (s *session) listEach(ctx context.Context, read *reading, views []*models.Model, query *xospb.Query) error {
 	for _, view := range views {
-		records, err := s.config.Client.ListSharing(ctx, view, query, s.share)
+		records, err := s.reader().ListSharing(ctx, view, query, s.share)
 		if err := read.add(view, records, err); err != nil {
 			return err
 		}

@@ -38,7 +38,9 @@ type reading struct {
 	listed, listedDeleted []*models.Model
 	// listedDirty says that every dirty record was listed.
 	listedDirty bool
-	unreadable  map[*models.Model][]int32
+	// complete says that the mirror lacks nothing once it has taken this in.
+	complete   bool
+	unreadable map[*models.Model][]int32
 }
 
 // begin starts a reading, which must be ended.
@@ -74,7 +76,7 @@ func (m *Mirror) absorb(read *reading) (news bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.now++
-	batch := Batch{Complete: len(read.listed) == len(m.views)}
+	batch := Batch{Complete: read.complete}
 	seen := make(map[models.Key]bool, len(read.found))
 	for _, record := range read.found {
 		key := models.KeyOf(record)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -27,8 +28,11 @@ type session struct {
 	*Mirror
 	connection int64
 	features   coreclient.Features
-	done       <-chan struct{}
-	refreshes  chan refresh
+	// cluster is the one that reads are limited to, or 0.
+	cluster   int32
+	caughtUp  atomic.Bool
+	done      <-chan struct{}
+	refreshes chan refresh
 	// turn counts the lists that idle polls have taken in turns.
 	turn int
 	// editedUpTo is, for each shared model, the time up to which its edits have been listed.
@@ -50,11 +54,14 @@ func (m *Mirror) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		if errors.Is(err, errOtherCluster) {
+			continue
+		}
 		if err.Error() != reported {
 			reported = err.Error()
 			m.config.Log.Warn("cannot read the core; trying again", zap.Error(err))
 		}
-		if !m.sleep(ctx, delay) {
+		if !m.sleep(ctx, m.spread(delay)) {
 			return
 		}
 		delay = min(2*delay, maxReconnectDelay)
@@ -104,6 +111,10 @@ func (m *Mirror) runSession(ctx context.Context) (err error) {
 	if s.features, err = m.config.Client.Features(ctx); err != nil {
 		return err
 	}
+	if s.cluster, err = s.findCluster(ctx); err != nil {
+		return err
+	}
+	s.position.from(s.cluster)
 	group, ctx := errgroup.WithContext(ctx)
 	s.done = ctx.Done()
 	watching := make(chan struct{})
@@ -117,6 +128,13 @@ func (m *Mirror) runSession(ctx context.Context) (err error) {
 		case <-watching:
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+		if s.cluster != 0 {
+			if err := s.catchUp(ctx); err != nil {
+				return err
+			}
+			group.Go(func() error { return s.resync(ctx) })
+			return s.follow(ctx)
 		}
 		if err := s.readAll(ctx); err != nil {
 			return err
@@ -133,13 +151,16 @@ func (m *Mirror) runSession(ctx context.Context) (err error) {
 }
 
 func (s *session) watch(ctx context.Context, started func()) error {
+	if s.cluster != 0 {
+		return s.watchCluster(ctx, started)
+	}
 	return s.config.Client.Watch(ctx, func(changes []coreclient.Change) {
 		started()
 		s.wanted.add(changes...)
 	})
 }
 
-// readAll reads every record. The first such read makes the session the current one.
+// readAll reads every record.
 func (s *session) readAll(ctx context.Context) error {
 	read := s.begin()
 	defer s.end()
@@ -150,6 +171,14 @@ func (s *session) readAll(ctx context.Context) error {
 		return ErrNotCurrent
 	}
 	read.listed = s.views
+	s.complete(read)
+	return nil
+}
+
+// complete takes in a reading after which the mirror lacks nothing. The first makes the session the current one.
+func (s *session) complete(read *reading) {
+	read.complete = true
+	s.caughtUp.Store(true)
 	// Observers act on the batch at once, so they must find the session in place; but until the rows are the new
 	// core's, no write may pass. Writes wait for this lock.
 	s.switching.Lock()
@@ -160,11 +189,10 @@ func (s *session) readAll(ctx context.Context) error {
 		s.config.Log.Info("read the core", zap.Int("records", len(read.found)), zap.Bool("extras", s.features.Extras))
 		s.markLoaded()
 	}
-	return nil
 }
 
 func (s *session) resync(ctx context.Context) error {
-	for s.sleep(ctx, s.config.ResyncInterval) {
+	for s.sleep(ctx, s.spread(s.config.ResyncInterval)) {
 		if err := s.survive(s.readAll(ctx)); err != nil {
 			return err
 		}

@@ -78,7 +78,14 @@ func (m *Mirror) Write(ctx context.Context, op coreclient.Op) (models.Record, er
 	began := m.begin().began
 	defer m.end()
 	outcome := s.send(ctx, op)
+	if op.Verb == coreclient.Create && (!s.connected() || inDoubt(outcome.Err)) {
+		// The stream leaves out our own writes, and there is no id to ask for.
+		m.position.setLost(true)
+	}
 	if !s.connected() {
+		if op.Verb != coreclient.Create {
+			m.Want(models.Of(op.Record), op.Record.GetId())
+		}
 		return nil, ErrNotCurrent
 	}
 	switch {
@@ -97,6 +104,13 @@ func (m *Mirror) Write(ctx context.Context, op coreclient.Op) (models.Record, er
 		m.Want(models.Of(op.Record), op.Record.GetId())
 	}
 	return outcome.Record, outcome.Err
+}
+
+// inDoubt reports whether a write that ended so may have been stored, though it did not succeed.
+func inDoubt(err error) bool {
+	return !slices.Contains([]codes.Code{
+		codes.OK, codes.AlreadyExists, codes.InvalidArgument, codes.FailedPrecondition, codes.NotFound, codes.PermissionDenied,
+	}, coreclient.Code(err))
 }
 
 // overlay puts an update's fields into the mirror, and reports whether the reply shows a change that the mirror lacks.

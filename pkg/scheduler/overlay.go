@@ -79,8 +79,15 @@ func (o *overlay) edited(stored, given models.Record, proposal models.Proposal) 
 	if len(proposal.Fields) == 0 && !proposal.Deleted {
 		return stored
 	}
-	r := o.touched(stored)
-	for _, name := range proposal.Fields {
+	r, fields := o.touched(stored), proposal.Fields
+	if models.Withheld(stored) {
+		// It is another cluster's so far, and only the proposal tells what it holds.
+		fields = nil
+		for _, f := range models.Of(r).Fields {
+			fields = append(fields, f.Name)
+		}
+	}
+	for _, name := range fields {
 		if f := models.Of(r).Field(name); f != nil && proposable(f) {
 			models.Set(r, name, models.Get(given, name))
 		}

@@ -29,6 +29,7 @@ type Pass struct {
 	snapshot
 	// stored is the record with this pass's own writes.
 	stored models.Record
+	beyond beyond
 }
 
 // Hold stores the register, and that a deletion must wait for xosync. It comes before the first write to the cluster,
@@ -114,7 +115,7 @@ func (p *Pass) Holder(key models.Key, claim string) (record models.Record, wants
 	}
 	p.s.mu.Unlock()
 	if n == nil {
-		return nil, false
+		return p.hiddenHolder(key)
 	}
 	other, ok := p.s.planOf(n)
 	if !ok {

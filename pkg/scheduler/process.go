@@ -24,6 +24,7 @@ func (s *Scheduler) process(ctx, work context.Context, n *node) (retry bool) {
 	if duty := s.dutyOf(p); duty != none {
 		if result, ok = s.admit(work, p); ok {
 			result = s.run(work, p, duty)
+			result = p.beyond.amend(result)
 		}
 		if ctx.Err() != nil {
 			// Whatever the pass says, it was cut short through no fault of the record.
@@ -72,7 +73,7 @@ func (s *Scheduler) dutyOf(p *Pass) duty {
 	r, holder := p.Record, p.Register.Service
 	held, ours := holder == p.service, p.plan.Home == p.service
 	switch {
-	case !held && !ours:
+	case !held && !ours, models.Withheld(r) && ours:
 		return none
 	case !held && holder != 0 && s.mirror.Get(models.KeyFor(models.KubernetesService, holder)) != nil:
 		// It is moving here, and the xosync of its old cluster has yet to let go.

@@ -34,7 +34,8 @@ func (s *Scheduler) Rehearse(ctx context.Context, proposals []models.Proposal) (
 		return nil, fmt.Errorf("xosync cannot read the core just now: %w", err)
 	}
 	s.planAll()
-	records := newOverlay(s.mirror, models.Seconds(s.config.Clock.Now()))
+	stored := &widened{Mirror: s.mirror, ctx: ctx}
+	records := newOverlay(stored, models.Seconds(s.config.Clock.Now()))
 	twin := s.twin(records)
 	defer twin.queue.ShutDown()
 	if twin.services.own == nil {
@@ -51,6 +52,9 @@ func (s *Scheduler) Rehearse(ctx context.Context, proposals []models.Proposal) (
 		} else if concerned {
 			rehearsals = append(rehearsals, rehearsal)
 		}
+	}
+	if stored.err != nil {
+		return nil, fmt.Errorf("xosync cannot read the core just now: %w", stored.err)
 	}
 	return rehearsals, nil
 }

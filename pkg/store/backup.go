@@ -127,6 +127,9 @@ func (s *Store) Restore(ctx context.Context, in io.Reader) (records int, err err
 				if err := t.audit(Author{Name: "xoscore"}, models.AuditEntry{Verb: "restore", Message: fmt.Sprint("a backup of ", records, " records")}); err != nil {
 					return err
 				}
+				if err := t.rebuildSights(); err != nil {
+					return err
+				}
 				return t.set(epochSetting, rand.Text())
 			}
 			if err := t.restore(e); err != nil {
@@ -185,6 +188,7 @@ func (t *tx) restore(e entry) error {
 			return errDamagedBackup
 		}
 		defer clear(t.rows)
+		t.outlook = outlook{} // the sights are rebuilt at the end
 		return t.save(nil, r)
 	case e.Revision != nil:
 		r, err := t.store.decodeRevision(e.Revision)

@@ -151,6 +151,9 @@ func (s *Store) commit(ctx context.Context, w *writer, work func(*tx) error) err
 		return err
 	}
 	s.hub.publish(t.changes)
+	if _, relayed := s.engine.(*postgresEngine); !relayed {
+		s.hub.route(t.stamp, t.addressed)
+	}
 	return nil
 }
 

@@ -40,6 +40,8 @@ type dialect struct {
 	stall time.Duration
 	// among follows a column, and holds if that is in the list $1, written between the two brackets.
 	among, brackets string
+	// elements is a table with a row for each element of the JSON array $1, which is in its column value.
+	elements string
 	// headHas holds if the bytes of the column head contain $3.
 	headHas string
 }

@@ -91,10 +91,11 @@ func TestAFullDiskUnderPostgreSQL(t *testing.T) {
 
 func TestAPanicFailsOneCommit(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
+		before := f.rowsIn("settings")
 		err := f.transact(f.ctx, func(t *tx) error { panic(t.set("half", "done")) })
 		require.Equal(t, codes.Internal, status.Code(err))
 		f.domain("demo")
-		require.Zero(t, f.rowsIn("settings"))
+		require.Equal(t, before, f.rowsIn("settings"))
 	})
 }
 

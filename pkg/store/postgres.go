@@ -34,7 +34,8 @@ var postgresDialect = dialect{
 	snapshot: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0`,
 	stall:    45 * time.Second,
 	among:    `= ANY($1::text::bigint[])`, brackets: "{}",
-	headHas: `position($3::bytea IN head) > 0`,
+	elements: `jsonb_array_elements($1::text::jsonb)`,
+	headHas:  `position($3::bytea IN head) > 0`,
 }
 
 // postgresSession sets up each connection. Every query has an index, and a plan that was cached while a table was small
@@ -110,8 +111,12 @@ func (*postgresEngine) close() error { return nil }
 
 // notice carries changes from one replica to the others.
 type notice struct {
-	Replica string   `json:"replica"`
+	Replica string `json:"replica"`
+	// Changes are those of the commit, and then those that are addressed to clusters.
 	Changes []Change `json:"changes"`
+	// Stamp is the commit's, and 0 from a release that has none. More says that another notice of the commit follows.
+	Stamp int64 `json:"stamp,omitempty"`
+	More  bool  `json:"more,omitempty"`
 }
 
 // tellReplicas queues the transaction's changes, which PostgreSQL delivers if and when it commits.
@@ -120,8 +125,10 @@ func (t *tx) tellReplicas() error {
 	if !replicated {
 		return nil
 	}
-	for changes := range slices.Chunk(t.changes, changesPerNotice) {
-		payload, err := json.Marshal(notice{e.replica, changes})
+	left := len(t.changes) + len(t.addressed)
+	for changes := range slices.Chunk(slices.Concat(t.changes, t.addressed), changesPerNotice) {
+		left -= len(changes)
+		payload, err := json.Marshal(notice{e.replica, changes, t.stamp, left > 0})
 		if err != nil {
 			return err
 		}
@@ -182,6 +189,7 @@ func (e *postgresEngine) listen(ctx context.Context) (*pgx.Conn, error) {
 
 func (e *postgresEngine) relay(life context.Context, conn *pgx.Conn, to *Store) error {
 	mail := sorter{store: to}
+	var commit notice
 	for {
 		ctx, cancel := context.WithTimeout(life, postgresTimeout)
 		received, err := conn.WaitForNotification(ctx)
@@ -191,8 +199,11 @@ func (e *postgresEngine) relay(life context.Context, conn *pgx.Conn, to *Store) 
 			err = mail.take(received.Payload)
 		case err == nil:
 			var n notice
-			if err = json.Unmarshal([]byte(received.Payload), &n); err == nil && n.Replica != e.replica {
-				to.hub.publish(n.Changes)
+			err = json.Unmarshal([]byte(received.Payload), &n)
+			if n.Changes, commit = append(commit.Changes, n.Changes...), (notice{}); n.More {
+				commit = n
+			} else if err == nil {
+				e.deliver(life, n, to)
 			}
 		case life.Err() == nil && pgconn.Timeout(err):
 			// Silence may also be a connection that died without a word.
@@ -203,5 +214,25 @@ func (e *postgresEngine) relay(life context.Context, conn *pgx.Conn, to *Store) 
 		if err != nil {
 			return err
 		}
+	}
+}
+
+// deliver passes a whole commit on. Clusters hear of this replica's own commits by this way too, since only here do the
+// commits of all replicas come in their order, which a cursor relies on.
+func (e *postgresEngine) deliver(life context.Context, n notice, to *Store) {
+	first := slices.IndexFunc(n.Changes, func(c Change) bool { return c.Cluster != 0 })
+	if first < 0 {
+		first = len(n.Changes)
+	}
+	if n.Replica != e.replica {
+		to.hub.publish(n.Changes[:first])
+	}
+	to.hub.route(n.Stamp, n.Changes[first:])
+	if n.Stamp == 0 {
+		to.background.Go(func() {
+			for to.upkeep(life, func(t *tx) error { return t.adoptChanges(n.Changes) }) != nil && pause(life, time.Second) {
+				continue // the writer has logged why
+			}
+		})
 	}
 }

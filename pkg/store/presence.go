@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -14,6 +16,7 @@ const (
 	// presenceLease is how long a heartbeat counts. It leaves room for one that waits a renewInterval to be stored.
 	presenceLease = 30 * time.Second
 	renewInterval = 10 * time.Second
+	restPerStream = time.Millisecond
 	// departureGrace is how long a synchronizer still counts after its stream has ended, so that it can connect again.
 	departureGrace = 10 * time.Second
 )
@@ -98,22 +101,29 @@ func (s *Store) renewPresence(life context.Context) {
 			maps.DeleteFunc(s.roster.streams, func(mailbox string, _ stream) bool { return streams[mailbox].ended })
 			s.roster.mu.Unlock()
 		}
+		// While a fleet connects there is always news, and each round would hold up the writes for longer.
+		pause(life, min(time.Duration(len(streams))*restPerStream, renewInterval/2))
 	}
 }
 
+// saveStreams takes two statements, however many streams there are, since every write waits for it.
 func (t *tx) saveStreams(streams map[string]stream) error {
+	list := make([]args, 0, len(streams))
 	for _, row := range streams {
-		// Of the streams that are over, only a cluster's last one says anything.
-		if err := t.exec(`DELETE FROM presence WHERE cluster = $1 AND expires < $2`, row.cluster, row.heard); err != nil {
-			return err
-		}
-		if err := t.exec(`INSERT INTO presence (mailbox, cluster, version, heard, expires, ended) VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (mailbox) DO UPDATE SET heard = excluded.heard, expires = excluded.expires, ended = excluded.ended`,
-			row.mailbox, row.cluster, row.version, row.heard, row.expires, row.ended); err != nil {
-			return err
-		}
+		list = append(list, args{row.mailbox, row.cluster, row.version, row.heard, row.expires, strconv.FormatBool(row.ended)})
 	}
-	return nil
+	text, err := json.Marshal(list)
+	if err != nil {
+		return err
+	}
+	if err := t.exec(`INSERT INTO presence (mailbox, cluster, version, heard, expires, ended)
+		SELECT value->>0, CAST(value->>1 AS INTEGER), value->>2, CAST(value->>3 AS BIGINT), CAST(value->>4 AS BIGINT), value->>5 = 'true'
+		FROM `+t.store.engine.dialect().elements+` WHERE true
+		ON CONFLICT (mailbox) DO UPDATE SET heard = excluded.heard, expires = excluded.expires, ended = excluded.ended`, string(text)); err != nil {
+		return err
+	}
+	// Of the streams that are over, only a cluster's last one says anything.
+	return t.exec(`DELETE FROM presence WHERE expires < (SELECT max(heard) FROM presence other WHERE other.cluster = presence.cluster)`)
 }
 
 // Presence returns an entry for each KubernetesService, in order of id.

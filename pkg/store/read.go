@@ -33,6 +33,9 @@ type Selection struct {
 	IDs            []int32
 	AfterID        int32
 	WithoutPayload bool
+	// Cluster, unless 0, limits the read to what the KubernetesService with that id sees.
+	Cluster int32
+	Beyond  bool
 	// Hidden, if given, says which fields the query must not test.
 	Hidden func(*models.Model, *models.Field) bool
 }
@@ -75,6 +78,9 @@ func (s *Store) readPage(ctx context.Context, selection Selection) (records []mo
 			return nil, false, err
 		}
 		heads, err := s.loadHeads(ctx, s.reads, keys)
+		if err == nil {
+			heads, err = search.confine(ctx, heads)
+		}
 		if err != nil {
 			return nil, false, err
 		}

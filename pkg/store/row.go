@@ -27,6 +27,8 @@ var familyKeys = func() map[*models.Model]key {
 
 func keyOf(m *models.Model, id int32) key { return familyKeys[m] | key(uint32(id)) }
 
+func lastKey(m *models.Model) key { return keyOf(m, math.MaxInt32) }
+
 func (k key) id() int32 { return int32(k) }
 
 // The values of the column state.
@@ -267,6 +269,7 @@ func (t *tx) saveBulk(old, r *row) (models.Record, error) {
 
 // saveLinks changes the child's links from those of one row to those of another. Either may be nil.
 func (t *tx) saveLinks(child, from, to *row) error {
+	t.noteMove(from, to)
 	for _, f := range child.model.Fields {
 		if f.Kind != models.KindLink {
 			continue

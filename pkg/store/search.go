@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -59,6 +58,9 @@ func (s *Store) newSearch(selection Selection) (*search, error) {
 		if c.Field == models.User.Field("password") || q.Hidden != nil && q.Hidden(c.Model, c.Field) {
 			return nil, status.Errorf(codes.PermissionDenied, "this account may not filter on %s of %s", c.Field.Name, c.Model)
 		}
+		if q.Cluster != 0 && len(c.Links) > 0 && c.Field == bulkField(c.Model) {
+			return nil, status.Errorf(codes.PermissionDenied, "a read for one cluster may not filter on %s of a linked %s", c.Field.Name, c.Model)
+		}
 		q.testsBulk = q.testsBulk || c.Field == bulkField(c.Model)
 		if len(q.IDs) == 0 && len(c.Links) == 0 && c.Field.Name == "id" && c.Equals.IsSet() {
 			q.IDs = []int32{c.Equals.Int()}
@@ -88,9 +90,11 @@ func (q *search) candidates(ctx context.Context, after key) (keys []key, err err
 		}
 		return keys, nil
 	}
-	query, name := selectByModel, q.equality(func(f *models.Field) bool { return f.Name == "name" || f.Name == "email" })
+	query, name := selectByModel, q.equality(isName)
 	var extra args
 	switch kind, link := q.Query.GetKind(), q.equality(func(f *models.Field) bool { return f.Kind == models.KindLink }); {
+	case name == nil && q.confined():
+		return q.seenCandidates(ctx, after)
 	case name != nil:
 		query, extra = selectByName, args{name.Equals.Text()}
 	case kind == xospb.Query_SYNCHRONIZER_DIRTY_OBJECTS:
@@ -99,7 +103,7 @@ func (q *search) candidates(ctx context.Context, after key) (keys []key, err err
 		query = selectDeleted
 	case link != nil:
 		return q.store.reads.keys(ctx, selectByLink, int64(keyOf(link.Field.Target, link.Equals.Int())), link.Field.Name,
-			int64(after), int64(keyOf(q.Model, math.MaxInt32)))
+			int64(after), int64(lastKey(q.Model)))
 	case q.headText() != "":
 		// A head that is not encrypted has its fields' text as it is, so the database can pass over most without decoding them.
 		query = `SELECT key FROM records WHERE model = $1 AND key > $2 AND (` + q.store.engine.dialect().headHas + ` OR substr(head, 1, 1) <> $4) ORDER BY key` + limit

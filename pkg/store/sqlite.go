@@ -20,7 +20,8 @@ var sqliteDialect = dialect{
 	version: `SELECT sqlite_version()`,
 	begin:   `BEGIN IMMEDIATE`, snapshot: `BEGIN`,
 	among: `IN (SELECT value FROM json_each($1))`, brackets: "[]",
-	headHas: `instr(head, $3) > 0`,
+	elements: `json_each($1)`,
+	headHas:  `instr(head, $3) > 0`,
 }
 
 var sqlitePragmas = []string{

@@ -6,6 +6,7 @@
 //   - a live record links to live records only, and a deleted one is reaped in the commit that frees it;
 //   - a user's write and its entry in the audit log share a commit;
 //   - a watcher hears of every commit, or is cut off;
+//   - what each cluster sees changes in the commit that calls for it;
 //   - no password hash is returned, and no error holds a field's value other than a name.
 //
 // A read of many records is not a snapshot: each is as it was at some moment of the read.
@@ -113,7 +114,14 @@ func (s *Store) prepare(ctx, life context.Context, beside bool) error {
 	s.background.Go(func() { s.watchEpoch(life, epoch) })
 	s.background.Go(func() { s.renewPresence(life) })
 	s.background.Go(func() { s.sweepRegularly(life) })
-	return s.followReplicas(ctx, life)
+	if err := s.followReplicas(ctx, life); err != nil {
+		return err
+	}
+	// After the notices have begun, so that no write of an earlier release's replica falls between the two.
+	if version, err := setting(ctx, s.reads, sightsSetting); err != nil || version == sightsVersion {
+		return err
+	}
+	return s.upkeep(ctx, (*tx).ensureSights)
 }
 
 func readKeys(path string) (envelope.Keys, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -22,6 +23,10 @@ type tx struct {
 	rows    map[key]*row
 	lastIDs map[*models.Model]int32
 	changes []Change
+	outlook outlook
+	// stamp is the commit's, and addressed its changes for each cluster. Both are set at the end.
+	stamp     int64
+	addressed []Change
 	// reapable are the records that the current operation may have freed.
 	reapable []key
 	// keyID is that of the key that the database is encrypted with, once that has been read.
@@ -40,6 +45,22 @@ func (t *tx) load(k key, whole bool) (*row, error) {
 		t.rows[k] = r
 	}
 	return r, err
+}
+
+// prefetch reads in one query those of the rows that load would read one by one. What goes wrong here, load meets again.
+func (t *tx) prefetch(keys []key) {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(k key) (known bool) {
+		_, known = t.rows[k]
+		return known
+	})
+	if len(keys) < 2 {
+		return
+	}
+	if rows, err := t.store.loadHeads(t.ctx, t.db, keys); err == nil {
+		for _, r := range rows {
+			t.rows[r.key] = r
+		}
+	}
 }
 
 func (t *tx) nextID(m *models.Model) (int32, error) {
@@ -67,6 +88,9 @@ func (t *tx) finish() error {
 		if err := t.raiseCounter(family.Name, last); err != nil {
 			return err
 		}
+	}
+	if err := t.address(); err != nil {
+		return err
 	}
 	return t.tellReplicas()
 }

@@ -28,6 +28,8 @@ type Change struct {
 	ID    int32  `json:"i"`
 	// Origin stands for that of the batch that named the record, and is 0 if there was none.
 	Origin uint64 `json:"o,omitempty"`
+	// Cluster is 0, except in a change that is addressed to a cluster.
+	Cluster int32 `json:"c,omitempty"`
 }
 
 func originOf(text string) uint64 {
@@ -52,7 +54,7 @@ func (s *Store) Watch(ctx context.Context, origin string, report func([]Change) 
 		select {
 		case <-w.wake:
 			var changes []Change
-			if changes, err = s.hub.take(w); len(changes) > 0 {
+			if changes, _, err = s.hub.take(w); len(changes) > 0 {
 				err = report(changes)
 			}
 		case <-ctx.Done():
@@ -64,9 +66,12 @@ func (s *Store) Watch(ctx context.Context, origin string, report func([]Change) 
 
 type watcher struct {
 	origin uint64
-	wake   chan struct{}
+	// cluster is 0 for a watcher of every record.
+	cluster int32
+	wake    chan struct{}
 	// The hub's lock guards these.
 	backlog []Change
+	stamp   int64
 	cut     error
 }
 
@@ -79,8 +84,9 @@ func (w *watcher) notify() {
 
 // hub hands changes to the watchers, and never waits for one.
 type hub struct {
-	mu       sync.Mutex
-	watchers map[*watcher]struct{}
+	mu sync.Mutex
+	// watchers are by their cluster.
+	watchers map[int32]map[*watcher]struct{}
 	// down is why changes cannot be reported at present.
 	down error
 	// accounts counts the moments at which a user may have changed.
@@ -91,10 +97,13 @@ func (h *hub) add(w *watcher) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.watchers == nil {
-		h.watchers = map[*watcher]struct{}{}
+		h.watchers = map[int32]map[*watcher]struct{}{}
 	}
 	if h.down == nil {
-		h.watchers[w] = struct{}{}
+		if h.watchers[w.cluster] == nil {
+			h.watchers[w.cluster] = map[*watcher]struct{}{}
+		}
+		h.watchers[w.cluster][w] = struct{}{}
 	}
 	return h.down
 }
@@ -102,20 +111,29 @@ func (h *hub) add(w *watcher) error {
 func (h *hub) remove(w *watcher) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.watchers, w)
+	h.drop(w)
 }
 
-func (h *hub) count() int {
+func (h *hub) drop(w *watcher) {
+	if delete(h.watchers[w.cluster], w); len(h.watchers[w.cluster]) == 0 {
+		delete(h.watchers, w.cluster)
+	}
+}
+
+func (h *hub) count() (n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.watchers)
+	for _, watchers := range h.watchers {
+		n += len(watchers)
+	}
+	return n
 }
 
-func (h *hub) take(w *watcher) (changes []Change, cut error) {
+func (h *hub) take(w *watcher) (changes []Change, stamp int64, cut error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	changes, w.backlog = w.backlog, nil
-	return changes, w.cut
+	return changes, w.stamp, w.cut
 }
 
 func (h *hub) publish(changes []Change) {
@@ -126,23 +144,28 @@ func (h *hub) publish(changes []Change) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for w := range h.watchers {
+	for w := range h.watchers[0] {
 		for _, c := range changes {
 			if c.Origin == 0 || c.Origin != w.origin {
 				w.backlog = append(w.backlog, c)
 			}
 		}
-		if len(w.backlog) > maxBacklog {
-			h.cutOff(w, status.Error(codes.ResourceExhausted, "the watcher fell too far behind; read everything again"))
-		} else if len(w.backlog) > 0 {
-			w.notify()
+		if len(w.backlog) > 0 {
+			h.wake(w)
 		}
 	}
 }
 
+func (h *hub) wake(w *watcher) {
+	if len(w.backlog) > maxBacklog {
+		h.cutOff(w, status.Error(codes.ResourceExhausted, "the watcher fell too far behind; read everything again"))
+	}
+	w.notify()
+}
+
 func (h *hub) cutOff(w *watcher, cause error) {
 	w.backlog, w.cut = nil, cause
-	delete(h.watchers, w)
+	h.drop(w)
 	w.notify()
 }
 
@@ -151,8 +174,10 @@ func (h *hub) reset(cause error) {
 	h.accounts.Add(1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for w := range h.watchers {
-		h.cutOff(w, cause)
+	for _, watchers := range h.watchers {
+		for w := range watchers {
+			h.cutOff(w, cause)
+		}
 	}
 }
 

@@ -159,6 +159,7 @@ func (w *writing) run(t *tx) (err error) {
 }
 
 func (w *writing) applyAll() (failed bool, err error) {
+	w.prefetch(w.targets())
 	for i, op := range w.Ops {
 		before := len(w.changes)
 		r, err := w.apply(op, w.inputs[i])
@@ -181,6 +182,16 @@ func (w *writing) applyAll() (failed bool, err error) {
 		}
 	}
 	return failed, nil
+}
+
+// targets returns the keys of the records that the batch updates or deletes.
+func (w *writing) targets() (keys []key) {
+	for i, op := range w.Ops {
+		if w.inputs[i].err == nil && op.Verb != xospb.Operation_CREATE {
+			keys = append(keys, keyOf(models.Of(op.Record), op.Record.GetId()))
+		}
+	}
+	return keys
 }
 
 func (w *writing) apply(op Op, in input) (*row, error) {

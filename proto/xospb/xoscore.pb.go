@@ -78,6 +78,8 @@ type Features struct {
 	MaxLengths map[string]int32 `protobuf:"bytes,2,rep,name=max_lengths,json=maxLengths,proto3" json:"max_lengths,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The core has the service Synchronizers, and keeps Operation.results.
 	Synchronizers bool `protobuf:"varint,3,opt,name=synchronizers,proto3" json:"synchronizers,omitempty"`
+	// Read and Watch can be limited to a cluster, and such a Watch can be resumed.
+	Clusters      bool `protobuf:"varint,8,opt,name=clusters,proto3" json:"clusters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +131,13 @@ func (x *Features) GetMaxLengths() map[string]int32 {
 func (x *Features) GetSynchronizers() bool {
 	if x != nil {
 		return x.Synchronizers
+	}
+	return false
+}
+
+func (x *Features) GetClusters() bool {
+	if x != nil {
+		return x.Clusters
 	}
 	return false
 }
@@ -189,7 +198,11 @@ func (x *RecordKey) GetId() int32 {
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Leave out the records named by Write calls that carry this origin, but not what cascades from them.
-	Origin        string `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin string `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	// As in ReadRequest. The stream then also names the records that the cluster comes to see or ceases to see.
+	Cluster int32 `protobuf:"varint,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// With a cluster: that of an earlier stream. The first messages then name what has changed since, if the core can tell.
+	Cursor        string `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,10 +244,30 @@ func (x *WatchRequest) GetOrigin() string {
 	return ""
 }
 
+func (x *WatchRequest) GetCluster() int32 {
+	if x != nil {
+		return x.Cluster
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
 // Records that were created, updated, deleted or reaped.
 type Changes struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Keys          []*RecordKey           `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Keys  []*RecordKey           `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	// The rest is for a stream of one cluster. The cursor stands for all that has been reported, once `more` is unset.
+	Cursor string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// The next message continues this one.
+	More bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	// In the first messages: they name all that has changed since the request's cursor. Without it, read everything.
+	Resumed       bool `protobuf:"varint,4,opt,name=resumed,proto3" json:"resumed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +309,27 @@ func (x *Changes) GetKeys() []*RecordKey {
 	return nil
 }
 
+func (x *Changes) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *Changes) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+func (x *Changes) GetResumed() bool {
+	if x != nil {
+		return x.Resumed
+	}
+	return false
+}
+
 type ReadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -287,8 +341,13 @@ type ReadRequest struct {
 	AfterId int32 `protobuf:"varint,4,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
 	// Leave out `data` and `resource_definition`.
 	WithoutPayload bool `protobuf:"varint,5,opt,name=without_payload,json=withoutPayload,proto3" json:"without_payload,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Unless 0, only what the KubernetesService with this id sees: the records that belong to it or whose objects it holds,
+	// and, with a stand-in for their payload, the others that those link to or depend on.
+	Cluster int32 `protobuf:"varint,6,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// With ids: of a record that the cluster does not see, send the id, `created` and `leaf_model_name`, or all of an Image.
+	Beyond        bool `protobuf:"varint,7,opt,name=beyond,proto3" json:"beyond,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadRequest) Reset() {
@@ -352,6 +411,20 @@ func (x *ReadRequest) GetAfterId() int32 {
 func (x *ReadRequest) GetWithoutPayload() bool {
 	if x != nil {
 		return x.WithoutPayload
+	}
+	return false
+}
+
+func (x *ReadRequest) GetCluster() int32 {
+	if x != nil {
+		return x.Cluster
+	}
+	return 0
+}
+
+func (x *ReadRequest) GetBeyond() bool {
+	if x != nil {
+		return x.Beyond
 	}
 	return false
 }
@@ -863,29 +936,37 @@ var File_xoscore_proto protoreflect.FileDescriptor
 
 const file_xoscore_proto_rawDesc = "" +
 	"\n" +
-	"\rxoscore.proto\x12\axoscore\x1a\x1bgoogle/protobuf/empty.proto\x1a\fcommon.proto\"\xcd\x01\n" +
+	"\rxoscore.proto\x12\axoscore\x1a\x1bgoogle/protobuf/empty.proto\x1a\fcommon.proto\"\xe9\x01\n" +
 	"\bFeatures\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12B\n" +
 	"\vmax_lengths\x18\x02 \x03(\v2!.xoscore.Features.MaxLengthsEntryR\n" +
 	"maxLengths\x12$\n" +
-	"\rsynchronizers\x18\x03 \x01(\bR\rsynchronizers\x1a=\n" +
+	"\rsynchronizers\x18\x03 \x01(\bR\rsynchronizers\x12\x1a\n" +
+	"\bclusters\x18\b \x01(\bR\bclusters\x1a=\n" +
 	"\x0fMaxLengthsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"1\n" +
 	"\tRecordKey\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\x05R\x02id\"&\n" +
+	"\x02id\x18\x02 \x01(\x05R\x02id\"X\n" +
 	"\fWatchRequest\x12\x16\n" +
-	"\x06origin\x18\x01 \x01(\tR\x06origin\"1\n" +
+	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x18\n" +
+	"\acluster\x18\x02 \x01(\x05R\acluster\x12\x16\n" +
+	"\x06cursor\x18\x03 \x01(\tR\x06cursor\"w\n" +
 	"\aChanges\x12&\n" +
-	"\x04keys\x18\x01 \x03(\v2\x12.xoscore.RecordKeyR\x04keys\"\x9b\x01\n" +
+	"\x04keys\x18\x01 \x03(\v2\x12.xoscore.RecordKeyR\x04keys\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\x12\x18\n" +
+	"\aresumed\x18\x04 \x01(\bR\aresumed\"\xcd\x01\n" +
 	"\vReadRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12 \n" +
 	"\x05query\x18\x02 \x01(\v2\n" +
 	".xos.QueryR\x05query\x12\x10\n" +
 	"\x03ids\x18\x03 \x03(\x05R\x03ids\x12\x19\n" +
 	"\bafter_id\x18\x04 \x01(\x05R\aafterId\x12'\n" +
-	"\x0fwithout_payload\x18\x05 \x01(\bR\x0ewithoutPayload\"9\n" +
+	"\x0fwithout_payload\x18\x05 \x01(\bR\x0ewithoutPayload\x12\x18\n" +
+	"\acluster\x18\x06 \x01(\x05R\acluster\x12\x16\n" +
+	"\x06beyond\x18\a \x01(\bR\x06beyond\"9\n" +
 	"\tReadReply\x12\x18\n" +
 	"\arecords\x18\x01 \x03(\fR\arecords\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\bR\x04more\"\x8b\x01\n" +

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/mirror"
@@ -25,8 +27,22 @@ func (s *Step) findOrMake(name string, find func() models.Record, create func() 
 }
 
 // named returns the live record of that name that suits, a user's before a pulled one, or nil.
-func (s *Step) named(m *models.Model, name string, suits func(models.Record) bool) (best models.Record) {
-	for _, r := range s.mirror.Find(mirror.Named(m, name)) {
+func (s *Step) named(m *models.Model, name string, suits func(models.Record) bool) models.Record {
+	return best(s.mirror.Find(mirror.Named(m, name)), suits)
+}
+
+// namesakes returns the records of a model whose names all clusters share, even those that this one does not see.
+func (s *Step) namesakes(ctx context.Context, m *models.Model, name string) ([]models.Record, error) {
+	seen := s.mirror.Find(mirror.Named(m, name))
+	if !s.mirror.Confined() {
+		return seen, nil
+	}
+	live, err := s.config.Client.List(ctx, m, coreclient.Live(coreclient.Equal("name", name)))
+	return append(live, seen...), err
+}
+
+func best(records []models.Record, suits func(models.Record) bool) (best models.Record) {
+	for _, r := range records {
 		if !r.GetDeleted() && suits(r) && (best == nil || r.GetXosManaged() && !best.GetXosManaged()) {
 			best = r
 		}
@@ -95,7 +111,14 @@ func (s *Step) supplyHandle(ctx context.Context, r models.Record, handle string)
 
 func (s *Step) image(ctx context.Context, wanted image) (models.Record, error) {
 	return s.findOrMake(wanted.name, func() models.Record { return s.named(models.Image, wanted.name, wanted.is) }, func() (models.Record, error) {
-		if slices.ContainsFunc(s.mirror.Find(mirror.Named(models.Image, wanted.name)), func(r models.Record) bool {
+		namesakes, err := s.namesakes(ctx, models.Image, wanted.name)
+		if err != nil {
+			return nil, err
+		}
+		if found := best(namesakes, wanted.is); found != nil {
+			return found, nil
+		}
+		if slices.ContainsFunc(namesakes, func(r models.Record) bool {
 			return models.Get(r, "tag").Text() == wanted.tag
 		}) {
 			return nil, fmt.Errorf("a deleted Image keeps its name until it is reaped: %w", errLater)
@@ -161,7 +184,13 @@ func (s *Step) hasManagedPod(slice models.Record) bool {
 
 func (s *Step) createSlice(ctx context.Context, names []string, suits func(models.Record) bool, values models.Values) (models.Record, error) {
 	for _, name := range names {
-		holders := s.mirror.Find(mirror.Named(models.Slice, name))
+		holders, err := s.namesakes(ctx, models.Slice, name)
+		if err != nil {
+			return nil, err
+		}
+		if found := best(holders, suits); found != nil {
+			return found, nil
+		}
 		if slices.ContainsFunc(holders, suits) {
 			return nil, fmt.Errorf("a deleted Slice keeps its name until it is reaped: %w", errLater)
 		}
@@ -173,7 +202,14 @@ func (s *Step) createSlice(ctx context.Context, names []string, suits func(model
 			return nil, err
 		}
 		values["name"], values["site"] = models.Text(name), models.Number(site)
-		return s.create(ctx, models.Slice, values)
+		slice, err := s.create(ctx, models.Slice, values)
+		if coreclient.Code(err) != codes.AlreadyExists || !s.mirror.Confined() {
+			return slice, err
+		}
+		// A cluster's token does not find another cluster's slice. One of our own shows after a refresh.
+		if failure := s.mirror.Refresh(ctx, mirror.EditsAndDeletions); failure != nil || len(s.mirror.Find(mirror.Named(models.Slice, name))) > 0 {
+			return nil, errors.Join(err, failure)
+		}
 	}
 	return nil, fmt.Errorf("other slices have all the names that its slice could take: %q", names)
 }

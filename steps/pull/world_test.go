@@ -113,6 +113,7 @@ func (w *world) startPolling(interval time.Duration) {
 	client, log := w.core.Dial(config), zaptest.NewLogger(w.T, zaptest.Level(zap.WarnLevel))
 	records := mirror.New(mirror.Config{
 		Client: client, PollInterval: interval, ResyncInterval: cmp.Or(w.resync, 5*interval), Log: log, Models: pulledModels,
+		Cluster: func() (models.Record, string) { return nil, "kubernetes" },
 	})
 	var err error
 	w.metrics = prometheus.NewRegistry()

@@ -1,0 +1,25 @@
+-- +goose Up
+
+-- What each cluster sees. A row says that the cluster sees the record key for the sake of the record via, whose key is
+-- negated where the reason is its depends_on. Cluster 0 stands for every cluster.
+-- level is 2 for all of the record, 1 for all but its payload, and 0 once the reason has ended.
+-- stamp is the last commit that changed the record or the row.
+-- A row of cluster -1 says that the rows of via must be worked out again when something happens to key.
+CREATE TABLE sights (
+    cluster INTEGER NOT NULL,
+    key     INTEGER NOT NULL,
+    via     INTEGER NOT NULL,
+    model   TEXT    NOT NULL,
+    level   INTEGER NOT NULL,
+    stamp   INTEGER NOT NULL,
+    PRIMARY KEY (cluster, key, via)
+) WITHOUT ROWID;
+CREATE INDEX sights_by_key ON sights (key) WHERE cluster >= 0;
+CREATE INDEX sights_by_via ON sights (via);
+
+-- The recent commits that changed records, by their time. A database that was put back lacks the later ones.
+CREATE TABLE commits (
+    stamp INTEGER PRIMARY KEY
+);
+
+CREATE INDEX presence_by_cluster ON presence (cluster);
