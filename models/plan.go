@@ -74,5 +74,5 @@ func (c PlannedChange) Subject() string {
 	if c.Kind == "" {
 		return c.Record
 	}
-	return c.Kind + " " + strings.TrimPrefix(c.Namespace+"/"+c.Name, "/")
+	return strings.TrimSpace(c.Kind + " " + strings.Trim(c.Namespace+"/"+c.Name, "/"))
 }

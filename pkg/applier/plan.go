@@ -53,7 +53,7 @@ func (a *Applier) Plan(ctx context.Context, requests ...Request) ([][]Change, er
 	prerequisites := prerequisitesOf(requests)
 	previews := make([]*preview, len(requests))
 	for i := range previews {
-		previews[i] = &preview{request: requests[i], prerequisites: prerequisites, refused: map[object.Ref]Change{}}
+		previews[i] = &preview{request: requests[i], prerequisites: prerequisites, refused: map[object.Ref]Change{}, left: map[object.Ref]bool{}}
 	}
 	each(a, previews, func(p *preview) { p.err = p.run(ctx, a) })
 	changes, taken := make([][]Change, len(requests)), map[object.Ref]bool{}
@@ -96,6 +96,7 @@ type preview struct {
 	changes []Change
 	// refused has the Before and After of refusals, which are worded by the run's results.
 	refused map[object.Ref]Change
+	left    map[object.Ref]bool
 }
 
 func (p *preview) run(ctx context.Context, a *Applier) error {
@@ -139,6 +140,13 @@ func (p *preview) add(change Change) {
 	change.LosesData, change.RestartsPods = losesData(change), restartsPods(change)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// Nothing leaves in a Plan, so a prune that follows another meets the same objects.
+	if leaves := change.Subject == "" && (change.Action == Delete || change.Action == Release); leaves {
+		if p.left[change.Ref] {
+			return
+		}
+		p.left[change.Ref] = true
+	}
 	p.changes = append(p.changes, change)
 }
 
