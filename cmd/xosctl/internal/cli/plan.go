@@ -44,6 +44,7 @@ func (p *planner) apply(use, short string) *cobra.Command {
 	cmd := p.command(use, short, between(0, 0), func(cmd *cobra.Command, _ []string) ([]ops.Operation, error) {
 		return p.planApply(cmd.Context(), &target)
 	})
+	cmd.Example = "  xosctl plan apply -f recipe.yaml -o json"
 	target.add(cmd)
 	return cmd
 }
@@ -54,6 +55,7 @@ func (p *planner) delete() *cobra.Command {
 		preview, err := p.previewDeletion(cmd, args, &f)
 		return []ops.Operation{preview.Delete(f.options(false))}, err
 	})
+	cmd.Example = "  xosctl plan delete resource shop --delete-claims"
 	cmd.ValidArgsFunction = p.completeRecords
 	f.add(cmd)
 	return cmd
@@ -64,6 +66,7 @@ func (p *planner) rollback() *cobra.Command {
 	cmd := p.command(rollbackUse, "Show what a rollback would do", between(1, 2), func(cmd *cobra.Command, args []string) ([]ops.Operation, error) {
 		return []ops.Operation{f.operation(cmd, args)}, nil
 	})
+	cmd.Example = "  xosctl plan rollback shop --to-revision 2"
 	cmd.ValidArgsFunction = p.completeRecords
 	f.add(cmd)
 	return cmd
@@ -75,6 +78,7 @@ func (p *planner) sync() *cobra.Command {
 		source, err := p.readSource(cmd.Context(), args[0], &f)
 		return []ops.Operation{ops.Sync(source)}, err
 	})
+	cmd.Example = "  xosctl plan sync apps --source production --prune"
 	f.add(cmd)
 	return cmd
 }
