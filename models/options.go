@@ -30,7 +30,12 @@ const (
 type Options struct {
 	// Namespace is for objects that name none.
 	Namespace string `json:"namespace,omitempty"`
-	Drift     Drift  `json:"drift,omitempty"`
+	// Namespaced, unless empty, confines the record's objects to these namespaces, of which the first is its default.
+	// xoscore sets it in what a team writes. A release that does not know the key takes it for a slip, and applies nothing.
+	Namespaced []string `json:"namespaced,omitempty"`
+	// ForClusters, on a Service, are the ids of the clusters of the team that wrote it. They say whose it is while it has no slices.
+	ForClusters []int32 `json:"for_clusters,omitempty"`
+	Drift       Drift   `json:"drift,omitempty"`
 	// DependsOn names records that must be OK first: NAME for a resource record, or MODEL/NAME.
 	DependsOn []string `json:"depends_on,omitempty"`
 	// Adopt lets the record take over existing objects that no live record holds.
@@ -99,14 +104,14 @@ func CheckClusterOptions(r Record) error {
 	return err
 }
 
-// OptionsOf reads the record's options over the given defaults, of which DependsOn, DeleteHoldSeconds and the requests are not inherited.
+// OptionsOf reads the record's options over the given defaults, of which a team's limits, DependsOn, DeleteHoldSeconds and the requests are not inherited.
 //
 // Other XOS services keep their own data in the same field, so text that does not open with a brace and keys that are
 // not ours are passed over. Broken JSON, and a key that is nearly one of ours, are errors.
 func OptionsOf(r Record, defaults Options) (Options, error) {
 	options := defaults
 	options.DependsOn, options.Heal, options.Restart, options.DeleteHoldSeconds = nil, nil, nil, nil
-	options.RollbackID, options.TestID = "", ""
+	options.RollbackID, options.TestID, options.Namespaced, options.ForClusters = "", "", nil, nil
 	if options.GracePeriodSeconds != nil {
 		options.GracePeriodSeconds = new(*options.GracePeriodSeconds) // decoding writes through the pointer
 	}
@@ -168,6 +173,9 @@ func decodeOptions(text string, options *Options) error {
 		return fmt.Errorf("option restart needs an id of 1 to %d characters", MaxHealID)
 	case options.Heal != nil && (options.Heal.ID == "" || len(options.Heal.ID) > MaxHealID):
 		return fmt.Errorf("option heal needs an id of 1 to %d characters", MaxHealID)
+	}
+	if err := checkNamespaces(options.Namespaced); err != nil {
+		return fmt.Errorf("option namespaced: %w", err)
 	}
 	for _, dependency := range options.DependsOn {
 		if _, _, err := ParseDependency(dependency); err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +32,7 @@ func (f Forecaster) Answer(ctx context.Context, question attendant.Question, ans
 	if json.Unmarshal(question.Body, &request) != nil {
 		return errMalformed
 	}
-	forecast, err := f.Forecast(cluster.Aside(ctx), request.Records)
+	forecast, err := f.forecast(cluster.Aside(ctx), request.Records, question.Namespaces)
 	if err != nil {
 		return err
 	}
@@ -39,14 +40,19 @@ func (f Forecaster) Answer(ctx context.Context, question attendant.Question, ans
 }
 
 // Forecast returns what would be done to objects if the proposals were stored now.
-func (f Forecaster) Forecast(ctx context.Context, proposals []models.Proposal) (forecast models.Forecast, err error) {
+func (f Forecaster) Forecast(ctx context.Context, proposals []models.Proposal) (models.Forecast, error) {
+	return f.forecast(ctx, proposals, nil)
+}
+
+// forecast tells only of the given namespaces, if there are any.
+func (f Forecaster) forecast(ctx context.Context, proposals []models.Proposal, namespaces []string) (forecast models.Forecast, err error) {
 	rehearsals, err := f.Scheduler.Rehearse(ctx, proposals)
 	if err != nil {
 		return forecast, err
 	}
 	var requests []applier.Request
 	var owners []models.Record
-	for _, r := range rehearsals {
+	for _, r := range confined(rehearsals, proposals, namespaces) {
 		record := r.Pass.Record
 		if r.Note != "" {
 			forecast.Notes = append(forecast.Notes, labelOf(record)+": "+r.Note)
@@ -64,6 +70,28 @@ func (f Forecaster) Forecast(ctx context.Context, proposals []models.Proposal) (
 		}
 	}
 	return forecast, err
+}
+
+// confined keeps the work within the namespaces, if there are any. Of the records that the proposals merely affect it
+// keeps those that are confined to them already, since any other may be a stranger's.
+func confined(rehearsals []scheduler.Rehearsal, proposals []models.Proposal, namespaces []string) []scheduler.Rehearsal {
+	if len(namespaces) == 0 {
+		return rehearsals
+	}
+	proposed := map[models.Key]bool{}
+	for _, proposal := range proposals {
+		if r, err := proposal.Record.Unpack(); err == nil {
+			proposed[models.KeyOf(r)] = true
+		}
+	}
+	return slices.DeleteFunc(rehearsals, func(r scheduler.Rehearsal) bool {
+		work, means := r.Work.(*objectWork)
+		within := means && models.Grant{Namespaces: namespaces}.HasNamespaces(work.options.Namespaced...)
+		if means && !within {
+			work.options.Namespaced = namespaces
+		}
+		return !within && !proposed[models.KeyOf(r.Pass.Record)]
+	})
 }
 
 // refusalOf returns why a record would fail before any object is looked at, or "".

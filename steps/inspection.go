@@ -49,7 +49,7 @@ func inspectWith[Request, Item any](
 	if err != nil {
 		return err
 	}
-	owner, err := i.ownerOf(models.As(record, models.Leaf(record)))
+	owner, err := i.ownerOf(models.As(record, models.Leaf(record)), question.Namespaces)
 	if err != nil {
 		return fmt.Errorf("%s: %w", models.Describe(record), err)
 	}
@@ -69,8 +69,9 @@ func inspectWith[Request, Item any](
 	return err
 }
 
-// ownerOf gives the rights that the record's objects were written with, and finds them by the record's results.
-func (i Inspection) ownerOf(record models.Record) (inspect.Owner, error) {
+// ownerOf gives the rights that the record's objects were written with, and finds them by the record's results,
+// in the given namespaces if there are any.
+func (i Inspection) ownerOf(record models.Record, namespaces []string) (inspect.Owner, error) {
 	register := models.RegisterOf(record)
 	switch {
 	case !record.GetXosManaged():
@@ -89,7 +90,7 @@ func (i Inspection) ownerOf(record models.Record) (inspect.Owner, error) {
 		}
 		for _, object := range results.Objects {
 			place := inspect.Place{GroupKind: schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind(), Namespace: object.Namespace}
-			if !slices.Contains(places, place) {
+			if !slices.Contains(places, place) && (len(namespaces) == 0 || slices.Contains(namespaces, place.Namespace)) {
 				places = append(places, place)
 			}
 		}

@@ -61,7 +61,7 @@ func (l Lookup) Answer(ctx context.Context, question attendant.Question, answer 
 	if err := p.chooseAccount(true); err != nil {
 		return err
 	}
-	found, err := l.objects(ctx, userOf(p.work.account), request)
+	found, err := l.objects(ctx, userOf(p.work.account), request, question.Namespaces)
 	if errors.Is(err, cluster.ErrNotServed) || apierrors.IsNotFound(err) {
 		found, err = []byte("{}"), nil
 	}
@@ -85,13 +85,13 @@ func (l Lookup) capabilities(ctx context.Context, namespace string, answer io.Wr
 	})
 }
 
-// objects returns an object or a list, as JSON.
-func (l Lookup) objects(ctx context.Context, user string, request models.LookupRequest) ([]byte, error) {
+// objects returns an object or a list, as JSON, from the caller's namespaces if it has any.
+func (l Lookup) objects(ctx context.Context, user string, request models.LookupRequest, callers []string) ([]byte, error) {
 	kind, err := l.kind(ctx, schema.FromAPIVersionAndKind(request.APIVersion, request.Kind))
 	if err != nil {
 		return nil, err
 	}
-	scopes, err := l.scopes(kind, request)
+	scopes, err := l.scopes(kind, request, callers)
 	if err != nil {
 		return nil, err
 	}
@@ -130,8 +130,14 @@ func (l Lookup) kind(ctx context.Context, name schema.GroupVersionKind) (kind *c
 }
 
 // scopes returns the namespaces to read in, where "" is the whole cluster.
-func (l Lookup) scopes(kind *cluster.Kind, request models.LookupRequest) ([]string, error) {
-	allowed, namespace := l.Config.Namespaces, request.Namespace
+func (l Lookup) scopes(kind *cluster.Kind, request models.LookupRequest, callers []string) ([]string, error) {
+	allowed, namespace, who := l.Config.Namespaces, request.Namespace, "xosync"
+	if len(callers) > 0 {
+		allowed = slices.DeleteFunc(slices.Clone(callers), func(name string) bool { return len(allowed) > 0 && !slices.Contains(allowed, name) })
+		if who = "login"; len(allowed) == 0 {
+			return nil, status.Error(codes.PermissionDenied, "this xosync looks into none of the namespaces of this login")
+		}
+	}
 	if !kind.Namespaced {
 		namespace = ""
 	}
@@ -143,7 +149,7 @@ func (l Lookup) scopes(kind *cluster.Kind, request models.LookupRequest) ([]stri
 	case kind.Namespaced && namespace == "":
 		return allowed, nil
 	}
-	return nil, status.Errorf(codes.PermissionDenied, "this xosync looks only into the namespaces %s", strings.Join(allowed, ", "))
+	return nil, status.Errorf(codes.PermissionDenied, "this %s looks only into the namespaces %s", who, strings.Join(allowed, ", "))
 }
 
 // userOf returns the user to impersonate for an account, which is NAMESPACE/NAME or empty.

@@ -41,6 +41,9 @@ func (p *planner) place(defaults models.Options) {
 	if own.Namespace != "" {
 		present = cmp.Or(defaults.Namespace, p.work.config.Namespace)
 	}
+	if len(own.Namespaced) > 0 {
+		present = own.Namespaced[0]
+	}
 	p.placement = &placement{
 		config: p.work.config, present: present, planned: cmp.Or(models.RegisterOf(p.record).Namespace, present), overridden: own.Namespace != "",
 	}

@@ -168,6 +168,11 @@ func (p *planner) chooseAccount(calls bool) error {
 	if namespace, name, _ := strings.Cut(account, "/"); !isLabel(namespace) || !isSubdomain(name) {
 		return fmt.Errorf("option service_account must be NAME or NAMESPACE/NAME, not %q", p.work.options.ServiceAccount)
 	}
+	// An account that the cluster's record gives to all is its operator's choice.
+	own, _ := models.OptionsOf(p.record, models.Options{}) // readOptions has reported the error
+	if namespace, _, _ := strings.Cut(account, "/"); own.ServiceAccount != "" && len(own.Namespaced) > 0 && !slices.Contains(own.Namespaced, namespace) {
+		return fmt.Errorf("the record is confined to the namespaces %s, so it cannot use the account %s", strings.Join(own.Namespaced, ", "), account)
+	}
 	p.work.account = account
 	return nil
 }

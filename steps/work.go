@@ -92,7 +92,7 @@ func (w *objectWork) request(pass *scheduler.Pass) applier.Request {
 		Policy: applier.Policy{
 			User: userOf(register.Account), Drift: driftModes[options.Drift], Adopt: options.Adopt, Takeover: register.Takeover, Recreate: options.Recreate,
 			DeleteClaims: options.DeleteClaims, GracePeriod: options.GracePeriodSeconds, Health: w.health,
-			RollbackID: options.RollbackID, TestID: options.TestID, SkipHooks: options.SkipHooks,
+			RollbackID: options.RollbackID, TestID: options.TestID, SkipHooks: options.SkipHooks, Confined: options.Namespaced,
 		},
 	}
 	if options.Heal != nil {

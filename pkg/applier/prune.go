@@ -100,6 +100,10 @@ type removal struct {
 }
 
 func (r *run) remove(ctx context.Context, m *removal, users usersFunc) {
+	if r.trespasses(m.Ref) {
+		m.finding = fails(Rejected, r.confinement(m.Ref))
+		return
+	}
 	if r.preview == nil {
 		defer r.locks.lock(m.Ref)()
 	}

@@ -53,6 +53,9 @@ type Policy struct {
 	DeleteClaims bool
 	// GracePeriod is in seconds.
 	GracePeriod *int64
+	// Confined, unless empty, are the only namespaces in which anything is done for the owner. Of the objects that lie
+	// in none, it may have only the Namespaces of those names.
+	Confined []string
 	// User, if set, is impersonated for every write.
 	User string
 	// HealID, if it is not Notes.Healed, has HealPods replaced, or all of the owner's pods if there are none.

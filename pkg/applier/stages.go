@@ -87,6 +87,8 @@ func (r *run) resolve(ctx context.Context, t *target) bool {
 
 func (r *run) admit(ctx context.Context, t *target) error {
 	switch {
+	case r.trespasses(t.ref):
+		return errors.New(r.confinement(t.ref))
 	case !r.inReach(t.ref):
 		return fmt.Errorf("xosync is limited to the namespaces %v", r.config.Namespaces)
 	case !t.stored() || r.merelyUses(t.ref.GroupKind):

@@ -94,10 +94,16 @@ func (r *run) sync(ctx context.Context) error {
 		r.outcome.add(Result{Ref: twice.ref, APIVersion: twice.apiVersion()}, fails(Rejected, "listed twice, so nothing is applied"))
 		return nil
 	}
+	if !r.wantsWithinBounds() {
+		return nil
+	}
 	if err := r.writeAhead(ctx); err != nil {
 		return err
 	}
 	r.watchInventory(ctx)
+	if !r.holdsWithinBounds() {
+		return nil
+	}
 	r.chooseWaves(ctx)
 	if err := r.planHooks(ctx); err != nil {
 		r.reportOn("hooks", r.failed(ctx, nil, err))

@@ -136,7 +136,7 @@ func (a *answering) answer(asked *xospb.Question) (err error) {
 			err = status.Error(codes.Internal, "the cluster's synchronizer failed on this question; see its log")
 		}
 	}()
-	question := Question{User: asked.User, Body: asked.Body}
+	question := Question{User: asked.User, Body: asked.Body, Namespaces: asked.Namespaces}
 	if m := models.Named(asked.Record.GetModel()); m != nil {
 		question.Record = models.KeyFor(m, asked.Record.Id)
 	}

@@ -37,6 +37,8 @@ type Question struct {
 	// Record is what the question is about, or the zero Key. The handler must check that it is this cluster's.
 	Record models.Key
 	Body   []byte
+	// Namespaces, unless empty, are the only ones that the answer may tell of.
+	Namespaces []string
 }
 
 // Handler answers one kind of question.

@@ -44,9 +44,9 @@ type Member struct {
 	Options map[string]json.RawMessage
 }
 
-var requestOptions = []string{"heal", "restart", "test_id", "rollback_id"}
+var requestOptions = []string{"heal", "restart", "test_id", "rollback_id", "namespaced", "for_clusters"}
 
-// MemberOptions returns the names of the options that a Member states. The others are requests, which a sync leaves alone.
+// MemberOptions returns the names of the options that a Member states. The others are requests and a team's confinement, which a sync leaves alone.
 func MemberOptions() (names []string) {
 	for field := range reflect.TypeFor[models.Options]().Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains(requestOptions, name) {

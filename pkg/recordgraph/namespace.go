@@ -41,7 +41,8 @@ func ServiceDomains(from Reader, service models.Record) (domains []models.Record
 }
 
 // DefaultNamespace returns the namespace of those of a record's objects that name none: its trust domain's, the one
-// that its options give, the one that it was first applied with, or its cluster's. It is "" where that is left to xosync.
+// that its options give, the one that it was first applied with, the first that it is confined to, or its
+// cluster's. It is "" where that is left to xosync.
 func DefaultNamespace(from Reader, r models.Record) string {
 	if domain := Domain(from, r); domain != nil {
 		return models.Name(domain)
@@ -53,6 +54,9 @@ func DefaultNamespace(from Reader, r models.Record) string {
 	}
 	if remembered := models.RegisterOf(r).Namespace; remembered != "" {
 		return remembered
+	}
+	if len(options.Namespaced) > 0 {
+		return options.Namespaced[0]
 	}
 	if cluster := Cluster(from, r); cluster != nil {
 		options, _ = models.OptionsOf(cluster, models.Options{})

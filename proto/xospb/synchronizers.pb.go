@@ -531,8 +531,10 @@ type Question struct {
 	// The record that the question is about, if it is about one.
 	Record *RecordKey `protobuf:"bytes,4,opt,name=record,proto3" json:"record,omitempty"`
 	// The core sets these, whatever the caller sent: who asks, and the seconds that are left for the answer.
-	User          string  `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
-	Timeout       float64 `protobuf:"fixed64,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	User    string  `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
+	Timeout float64 `protobuf:"fixed64,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// The core sets this too: unless it is empty, the answer may tell of these namespaces only.
+	Namespaces    []string `protobuf:"bytes,7,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -607,6 +609,13 @@ func (x *Question) GetTimeout() float64 {
 		return x.Timeout
 	}
 	return 0
+}
+
+func (x *Question) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
 }
 
 type AnswerPart struct {
@@ -692,14 +701,17 @@ const file_synchronizers_proto_rawDesc = "" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\bR\x03end\x12\x12\n" +
 	"\x04code\x18\x04 \x01(\x05R\x04code\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xa6\x01\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xc6\x01\n" +
 	"\bQuestion\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x05R\acluster\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\x12*\n" +
 	"\x06record\x18\x04 \x01(\v2\x12.xoscore.RecordKeyR\x06record\x12\x12\n" +
 	"\x04user\x18\x05 \x01(\tR\x04user\x12\x18\n" +
-	"\atimeout\x18\x06 \x01(\x01R\atimeout\" \n" +
+	"\atimeout\x18\x06 \x01(\x01R\atimeout\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\a \x03(\tR\n" +
+	"namespaces\" \n" +
 	"\n" +
 	"AnswerPart\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data2\xe3\x01\n" +
