@@ -12,12 +12,14 @@ import (
 
 	"github.com/xosync/xosync/pkg/coreserver"
 	"github.com/xosync/xosync/pkg/recipe"
+	"github.com/xosync/xosync/pkg/signon"
 	"github.com/xosync/xosync/pkg/statuspage"
 )
 
 // serveHTTP starts the HTTP server, and returns what stops it.
-func serveHTTP(listener net.Listener, core *coreserver.Server, tlsConfig *tls.Config, log *zap.Logger, failed chan<- error) (stop func()) {
+func serveHTTP(listener net.Listener, core *coreserver.Server, signOn *signon.Config, tlsConfig *tls.Config, log *zap.Logger, failed chan<- error) (stop func()) {
 	mux, page := http.NewServeMux(), statuspage.New(core.Connect)
+	page.OfferSignOn(signOn.Login())
 	core.HandleMonitoring(mux)
 	mux.Handle(statuspage.Path, page)
 	mux.Handle("/", browsersToStatus(recipe.Routes(core.Connect)))

@@ -16,6 +16,7 @@ import (
 	"github.com/xosync/xosync/cmd/xoscore/internal/certificate"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/coreserver"
+	"github.com/xosync/xosync/pkg/signon"
 	"github.com/xosync/xosync/pkg/store"
 	"github.com/xosync/xosync/pkg/version"
 )
@@ -25,7 +26,7 @@ type serveFlags struct {
 	schemaListen                      string
 	certFile, keyFile                 string
 	plaintext                         bool
-	passwordFile                      string
+	passwordFile, signOnFile          string
 	sessionLifetime                   time.Duration
 	auditRetention, undeleteRetention time.Duration
 }
@@ -61,6 +62,7 @@ account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `). So doe
 	flags.StringVar(&f.keyFile, "tls-key", "", "PEM `file` with the certificate's key")
 	flags.BoolVar(&f.plaintext, "plaintext", false, "listen beyond loopback without TLS")
 	flags.StringVar(&f.passwordFile, "password-file", "", "`file` for a generated password (default beside the SQLite file, else "+defaultDatabase+passwordSuffix+")")
+	flags.StringVar(&f.signOnFile, "oidc-config", "", "YAML `file` with the OpenID Connect providers to trust, and the roles that their groups and claims give")
 	flags.DurationVar(&f.sessionLifetime, "session-lifetime", coreserver.DefaultSessionLifetime, "how long a session lasts")
 	flags.DurationVar(&f.auditRetention, "audit-retention", store.DefaultAuditRetention, "how long the audit log keeps an entry")
 	flags.DurationVar(&f.undeleteRetention, "undelete-retention", store.DefaultUndeleteRetention, "how long a deleted record can be brought back; 0 keeps none once it is reaped")
@@ -81,6 +83,12 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 	tlsConfig, err := f.tlsConfig(log)
 	if err != nil {
 		return err
+	}
+	var signOn *signon.Config
+	if f.signOnFile != "" {
+		if signOn, err = signon.Load(f.signOnFile); err != nil {
+			return fmt.Errorf("--oidc-config: %w", err)
+		}
 	}
 	api, err := f.open("--listen", cmp.Or(f.listen, os.Getenv("XOS_ADDR"), coreclient.DefaultAddr))
 	if err != nil {
@@ -116,7 +124,7 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 	}
 	defer stopFollowing()
 
-	server := coreserver.New(records, coreserver.Options{TLS: tlsConfig, SessionLifetime: f.sessionLifetime, Log: log})
+	server := coreserver.New(records, coreserver.Options{TLS: tlsConfig, SessionLifetime: f.sessionLifetime, SignOn: signOn, Log: log})
 	defer server.Close()
 	failed := make(chan error, 3)
 	go func() { failed <- server.Serve(api) }()
@@ -126,7 +134,7 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 		log.Info("serving the schema", zap.Stringer("address", schema.Addr()))
 	}
 	if web != nil {
-		defer serveHTTP(web, server, tlsConfig, log, failed)()
+		defer serveHTTP(web, server, signOn, tlsConfig, log, failed)()
 		log.Info("serving HTTP", zap.Stringer("address", web.Addr()), zap.Bool("tls", tlsConfig != nil))
 	}
 	select {

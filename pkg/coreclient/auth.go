@@ -3,6 +3,8 @@ package coreclient
 import (
 	"context"
 	"encoding/base64"
+	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -12,20 +14,41 @@ import (
 	"github.com/xosync/xosync/proto/xospb"
 )
 
-// login holds the credentials of every call: Basic, or a session where the real core cannot parse that.
+// login holds the credentials of every call: a token, Basic, or a session where the real core cannot parse that.
 type login struct {
 	username string
 	// password follows its file, if it has one.
 	password func() string
-	session  atomic.Pointer[string]
+	// token is nil if there is none, and follows its file too.
+	token   func() string
+	session atomic.Pointer[string]
 }
 
 func newLogin(config Config) (*login, error) {
+	if config.Token != "" {
+		token, err := reread.New(func() (string, error) { return readToken(config.Token) })
+		return &login{password: func() string { return "" }, token: token}, err
+	}
 	password, err := reread.New(func() (string, error) { return ReadPassword(config.Password) })
 	return &login{username: config.Username, password: password}, err
 }
 
+func readToken(given string) (token string, err error) {
+	if path, isFile := strings.CutPrefix(given, "@"); isFile {
+		if given, err = reread.FirstLine(path); err != nil {
+			return "", fmt.Errorf("cannot read the token: %w", err)
+		}
+	}
+	if token = strings.TrimSpace(given); token == "" || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return "", errors.New("the token must be one word of ASCII; check XOS_TOKEN")
+	}
+	return token, nil
+}
+
 func (l *login) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if l.token != nil {
+		return map[string]string{"authorization": "Bearer " + l.token()}, nil
+	}
 	if session := l.session.Load(); session != nil {
 		return map[string]string{"x-xossession": *session}, nil
 	}

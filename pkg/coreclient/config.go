@@ -33,6 +33,8 @@ type Config struct {
 	Username string
 	// Password is the password, or @FILE. Like CAFile, that file may be replaced while the client runs.
 	Password string
+	// Token, unless empty, is sent in place of the name and the password. It may be @FILE too.
+	Token string
 	// CAFile holds the certificates to trust, in place of the system's. Giving it asks for TLS on loopback too.
 	CAFile string
 	// ServerName is the name to expect in the core's certificate, if not the host of Addr.
@@ -49,19 +51,22 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.Plaintext, "plaintext", false, "talk to a core that is not on loopback without TLS")
 }
 
-// FromEnv reads XOS_ADDR, XOS_USERNAME, XOS_PASSWORD and XOS_CA_FILE.
+// FromEnv reads XOS_ADDR, XOS_USERNAME, XOS_PASSWORD, XOS_TOKEN and XOS_CA_FILE.
 func FromEnv() Config {
 	return Config{
 		Addr: os.Getenv("XOS_ADDR"), Username: os.Getenv("XOS_USERNAME"),
-		Password: os.Getenv("XOS_PASSWORD"), CAFile: os.Getenv("XOS_CA_FILE"),
+		Password: os.Getenv("XOS_PASSWORD"), Token: os.Getenv("XOS_TOKEN"), CAFile: os.Getenv("XOS_CA_FILE"),
 	}
 }
 
-// Or fills the unset fields of c from fallback.
+// Or fills the unset fields of c from fallback. A password of c goes before the fallback's token.
 func (c Config) Or(fallback Config) Config {
+	if c.Token == "" && c.Password == "" {
+		c.Token = fallback.Token
+	}
 	return Config{
 		Addr: cmp.Or(c.Addr, fallback.Addr), Username: cmp.Or(c.Username, fallback.Username),
-		Password: cmp.Or(c.Password, fallback.Password), CAFile: cmp.Or(c.CAFile, fallback.CAFile),
+		Password: cmp.Or(c.Password, fallback.Password), Token: c.Token, CAFile: cmp.Or(c.CAFile, fallback.CAFile),
 		ServerName: cmp.Or(c.ServerName, fallback.ServerName), Plaintext: c.Plaintext || fallback.Plaintext,
 	}
 }

@@ -59,6 +59,12 @@ func (c *Client) explain(method string, request any, err error) error {
 	}
 	s := status.Convert(err)
 	switch {
+	case refusesCredentials(s) && c.login.token != nil:
+		why, known := strings.CutPrefix(s.Message(), "the token is refused: ")
+		if !known {
+			why = "it takes none, since only a current xoscore does"
+		}
+		return errorf(codes.Unauthenticated, "the core at %s refused the token: %s; check XOS_TOKEN, or log in again", c.config.Addr, why)
 	case refusesCredentials(s):
 		// The real core's own words repeat the password or the session.
 		if c.login.password() == "" {

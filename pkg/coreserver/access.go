@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
@@ -18,18 +17,7 @@ import (
 	"github.com/xosync/xosync/pkg/coreserver/internal/login"
 	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/store"
-	"github.com/xosync/xosync/proto/xospb"
 )
-
-// public are the calls that need no login, besides the schemaCalls.
-var public = map[string]bool{
-	xospb.Utility_Login_FullMethodName:         true,
-	xospb.Utility_Logout_FullMethodName:        true,
-	xospb.Utility_NoOp_FullMethodName:          true,
-	xospb.Utility_GetVersion_FullMethodName:    true,
-	grpc_health_v1.Health_Check_FullMethodName: true,
-	grpc_health_v1.Health_Watch_FullMethodName: true,
-}
 
 const sessionHeader = "x-xossession"
 
@@ -44,17 +32,35 @@ func peerOf(ctx context.Context) net.Addr {
 	return p.Addr
 }
 
-func (s *Server) authenticate(ctx context.Context) (store.Account, error) {
+// admit returns the caller, if it may make the call.
+func (s *Server) admit(ctx context.Context, method string) (caller, error) {
+	c, err := s.authenticate(ctx)
+	if err == nil {
+		err = ruleOf(method).admit(c)
+	}
+	return c, err
+}
+
+func (s *Server) authenticate(ctx context.Context) (caller, error) {
 	from := peerOf(ctx)
 	if local, ok := from.(*localCaller); ok {
-		return s.checkPassword(ctx, from, local.username, local.password)
+		return s.checkLocal(ctx, local)
 	}
+	authorization, _ := header(ctx, "authorization")
+	if scheme, token, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, "bearer") {
+		return s.checkBearer(ctx, from, strings.TrimSpace(token))
+	}
+	account, err := s.findAccount(ctx, from)
+	return callerWithPassword(account), err
+}
+
+func (s *Server) findAccount(ctx context.Context, from net.Addr) (store.Account, error) {
 	if authorization, ok := header(ctx, "authorization"); ok {
 		scheme, encoded, _ := strings.Cut(authorization, " ")
 		decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
 		username, password, complete := strings.Cut(string(decoded), ":")
 		if err != nil || !complete || !strings.EqualFold(scheme, "basic") {
-			return store.Account{}, status.Error(codes.Unauthenticated, "authorization must be Basic, followed by USER:PASSWORD in base64")
+			return store.Account{}, status.Error(codes.Unauthenticated, "authorization must be Basic, followed by USER:PASSWORD in base64, or Bearer, followed by a token")
 		}
 		return s.checkPassword(ctx, from, username, password)
 	}
@@ -101,12 +107,10 @@ func (s *Server) checkPassword(ctx context.Context, from net.Addr, username, pas
 
 type callerKey struct{}
 
-// caller is the account behind a call.
-type caller struct{ store.Account }
-
 // callerOf panics in a public call, which has none.
 func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(caller) }
 
+// trusted reports whether the caller writes, and sees secret values, as far as its grant reaches.
 func (c caller) trusted() bool { return c.Role == store.Admin || c.Role == store.Synchronizer }
 
 func (c caller) mayWrite() error {
@@ -138,8 +142,7 @@ func (s *Server) read(ctx context.Context, selection store.Selection) ([]models.
 	if !c.trusted() {
 		selection.Hidden = recordgraph.Sensitive
 	}
-	selection.Cluster = clusterFilter(ctx, selection.Cluster)
-	records, more, err := s.store.Read(ctx, selection)
+	records, more, err := s.view(ctx).Read(ctx, selection)
 	for _, r := range records {
 		c.present(r)
 	}

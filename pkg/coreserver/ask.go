@@ -39,6 +39,9 @@ func (y synchronizers) Ask(question *xospb.Question, stream grpc.ServerStreaming
 	if err := c.mayAsk(question); err != nil {
 		return s.refuse(stream.Context(), "ask", question.Record, err)
 	}
+	if err := s.limitQuestion(stream.Context(), question); err != nil {
+		return s.refuse(stream.Context(), "ask", question.Record, err)
+	}
 	leave, err := s.questions.enter(topic{question.Cluster, question.Kind})
 	if err != nil {
 		return err

@@ -36,6 +36,8 @@ func (y synchronizers) Attend(stream attendStream) error {
 	s := y.server
 	if c := callerOf(stream.Context()); !c.trusted() {
 		return status.Errorf(codes.PermissionDenied, "the account %s is read-only, so it cannot be a synchronizer's", c.Email)
+	} else if c.token.Limited() && c.token.Role != models.RoleSynchronizer {
+		return status.Errorf(codes.PermissionDenied, "%s is a team's, so it cannot be a synchronizer's", c.Email)
 	}
 	box, err := s.store.OpenMailbox(promptRoom)
 	if err != nil {
@@ -74,6 +76,9 @@ func (s *Server) takeReports(ctx context.Context, box *store.Mailbox, stream att
 	hello := first.GetHeartbeat()
 	if hello == nil || len(hello.Version) > maxIDBytes {
 		return status.Error(codes.InvalidArgument, "the stream must begin with a heartbeat")
+	}
+	if c := callerOf(ctx); !c.token.HasCluster(hello.Cluster) {
+		return status.Errorf(codes.PermissionDenied, "%s is another cluster's", c.Email)
 	}
 	cluster, err := s.store.Get(ctx, models.KubernetesService, hello.Cluster)
 	if err != nil {

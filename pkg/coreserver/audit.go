@@ -28,7 +28,7 @@ func sourceOf(from net.Addr) string {
 func authorOf(ctx context.Context) store.Author {
 	c := callerOf(ctx)
 	note, _ := header(ctx, coreclient.NoteHeader)
-	return store.Author{Name: c.Email, ID: c.ID, Admin: c.Role == store.Admin, Source: sourceOf(peerOf(ctx)), Note: note}
+	return store.Author{Name: c.Email, ID: c.ID, Admin: c.Role == store.Admin, Source: sourceOf(peerOf(ctx)), Note: note, Grant: &c.token.Grant}
 }
 
 // audit logs refusals. A caller cannot keep one out of the log by hanging up.
@@ -87,7 +87,8 @@ func (a auditService) ListEntries(ctx context.Context, request *xospb.AuditReque
 	if request.Until != 0 {
 		filter.Until = models.Time(request.Until)
 	}
-	entries, next, err := a.server.store.AuditLog(ctx, filter, int(request.Limit), request.Page)
+	c := callerOf(ctx)
+	entries, next, err := a.server.view(ctx).AuditLog(ctx, c.Email, c.token.Created, filter, int(request.Limit), request.Page)
 	page := &xospb.AuditPage{Next: next}
 	for _, e := range entries {
 		page.Entries = append(page.Entries, &xospb.AuditEntry{
@@ -103,7 +104,7 @@ func (a auditService) ListDeleted(ctx context.Context, request *xospb.DeletedReq
 	if err != nil {
 		return nil, err
 	}
-	deleted, err := a.server.store.Deleted(ctx, m, request.Name, request.Id)
+	deleted, err := a.server.view(ctx).Deleted(ctx, m, request.Name, request.Id)
 	if err != nil {
 		return nil, err
 	}

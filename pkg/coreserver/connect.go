@@ -19,16 +19,24 @@ func ConnContext(ctx context.Context, conn net.Conn) context.Context {
 }
 
 // Connect checks a login, and returns a client in this process that calls as that user. The caller closes it.
-// The password is taken literally, never as @FILE. Errors are *coreclient.Error.
+// Without a user name, the password is a token. It is taken literally, never as @FILE. Errors are *coreclient.Error.
 func (s *Server) Connect(ctx context.Context, username, password string) (*coreclient.Client, error) {
 	remote, _ := ctx.Value(remoteKey{}).(string)
 	from := &localCaller{remote: remote, username: username, password: password}
-	if _, err := s.checkPassword(ctx, from, username, password); err != nil {
+	if _, err := s.checkLocal(ctx, from); err != nil {
 		return nil, &coreclient.Error{Code: status.Code(err), Message: status.Convert(err).Message()}
 	}
 	return coreclient.Dial(coreclient.Config{Username: username}, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 		return s.pipes.dial(ctx, from)
 	}))
+}
+
+func (s *Server) checkLocal(ctx context.Context, from *localCaller) (caller, error) {
+	if from.username == "" {
+		return s.checkBearer(ctx, from, from.password)
+	}
+	account, err := s.checkPassword(ctx, from, from.username, from.password)
+	return callerWithPassword(account), err
 }
 
 // localCaller is the peer address of a connection that Connect made. It carries the login, which no network peer can forge.

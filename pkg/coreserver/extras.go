@@ -45,10 +45,10 @@ func (extras) GetFeatures(context.Context, *emptypb.Empty) (*xospb.Features, err
 
 func (e extras) Watch(request *xospb.WatchRequest, stream grpc.ServerStreamingServer[xospb.Changes]) error {
 	s, ctx := e.server, stream.Context()
-	if cluster := clusterFilter(ctx, request.Cluster); cluster != 0 {
+	if cluster := s.view(ctx).Cluster(request.Cluster); cluster != 0 {
 		return s.watchCluster(cluster, request, stream)
 	}
-	return s.store.Watch(ctx, request.Origin, func(changes []store.Change) error {
+	return s.view(ctx).Watch(ctx, request.Origin, func(changes []store.Change) error {
 		// A login can end while its stream lasts.
 		if _, err := s.authenticate(ctx); err != nil {
 			return err
@@ -125,7 +125,7 @@ func (e extras) GetHistory(ctx context.Context, key *xospb.RecordKey) (*xospb.Hi
 	if err != nil {
 		return nil, err
 	}
-	revisions, err := e.server.store.History(ctx, m, key.Id)
+	revisions, err := e.server.view(ctx).History(ctx, m, key.Id)
 	history := &xospb.History{Revisions: make([]*xospb.Revision, len(revisions))}
 	for i := 0; i < len(revisions) && err == nil; i++ {
 		r := revisions[i]

@@ -1,16 +1,11 @@
 package coreserver
 
 import (
-	"context"
-
 	"google.golang.org/grpc"
 
 	"github.com/xosync/xosync/pkg/store"
 	"github.com/xosync/xosync/proto/xospb"
 )
-
-// clusterFilter returns the cluster that a read or a stream is limited to, given the one that it asks for. 0 is no limit.
-func clusterFilter(_ context.Context, asked int32) int32 { return asked }
 
 // watchCluster is Watch for one cluster.
 func (s *Server) watchCluster(cluster int32, request *xospb.WatchRequest, stream grpc.ServerStreamingServer[xospb.Changes]) error {

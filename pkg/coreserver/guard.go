@@ -50,7 +50,7 @@ func (g guard) RegisterService(service *grpc.ServiceDesc, implementation any) {
 	g.next.RegisterService(&guarded, implementation)
 }
 
-// wrapStream also ends the stream's context when the server closes.
+// wrapStream also ends the stream's context when the server closes, or the caller's token no longer counts.
 func (g guard) wrapStream(method string, handler grpc.StreamHandler) grpc.StreamHandler {
 	s := g.server
 	return func(implementation any, stream grpc.ServerStream) (err error) {
@@ -61,14 +61,20 @@ func (g guard) wrapStream(method string, handler grpc.StreamHandler) grpc.Stream
 				err = errStopping
 			}
 		}()
-		account, err := s.authenticate(stream.Context())
+		c, err := s.admit(stream.Context(), method)
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithCancel(context.WithValue(stream.Context(), callerKey{}, caller{account}))
-		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
-		return handler(implementation, callersStream{stream, ctx})
+		ctx, end := context.WithCancelCause(context.WithValue(stream.Context(), callerKey{}, c))
+		defer end(nil)
+		defer context.AfterFunc(s.life, func() { end(nil) })()
+		if c.bearer != "" {
+			go s.endWithToken(ctx, c.bearer, end)
+		}
+		if err = handler(implementation, callersStream{stream, ctx}); err != nil && status.Code(context.Cause(ctx)) == codes.Unauthenticated {
+			return context.Cause(ctx)
+		}
+		return err
 	}
 }
 
@@ -96,11 +102,11 @@ func (g guard) wrap(method string, handler grpc.MethodHandler) grpc.MethodHandle
 			s.calls.Add(-1)
 		}(time.Now())
 		if needsLogin {
-			account, err := s.authenticate(ctx)
+			c, err := s.admit(ctx, method)
 			if err != nil {
 				return nil, err
 			}
-			ctx = context.WithValue(ctx, callerKey{}, caller{account})
+			ctx = context.WithValue(ctx, callerKey{}, c)
 		}
 		return handler(implementation, ctx, func(request any) error {
 			// A message without fields keeps the request's bytes as they came.

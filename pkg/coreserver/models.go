@@ -65,7 +65,7 @@ func (c modelCalls) filter(ctx context.Context, query *xospb.Query) (proto.Messa
 	reply, size := plural.New(), 0
 	items := reply.Mutable(plural.Descriptor().Fields().ByName("items")).List()
 	return reply.Interface(), c.server.eachPage(ctx, c.model, query, func(records []models.Record) error {
-		if err := c.server.store.AddBacklinks(ctx, records); err != nil {
+		if err := c.server.view(ctx).AddBacklinks(ctx, records); err != nil {
 			return err
 		}
 		for _, r := range records {
@@ -93,12 +93,12 @@ func (s *Server) eachPage(ctx context.Context, m *models.Model, query *xospb.Que
 }
 
 func (c modelCalls) get(ctx context.Context, id *xospb.ID) (proto.Message, error) {
-	record, err := c.server.store.Get(ctx, c.model, id.Id)
+	record, err := c.server.view(ctx).Get(ctx, c.model, id.Id)
 	if err != nil {
 		return nil, err
 	}
 	callerOf(ctx).present(record)
-	return record, c.server.store.AddBacklinks(ctx, []models.Record{record})
+	return record, c.server.view(ctx).AddBacklinks(ctx, []models.Record{record})
 }
 
 func (c modelCalls) create(ctx context.Context, record models.Record) (proto.Message, error) {
@@ -120,7 +120,7 @@ func (c modelCalls) update(ctx context.Context, record models.Record) (proto.Mes
 	if err != nil {
 		return nil, err
 	}
-	return saved, c.server.store.AddBacklinks(ctx, []models.Record{saved})
+	return saved, c.server.view(ctx).AddBacklinks(ctx, []models.Record{saved})
 }
 
 func (c modelCalls) delete(ctx context.Context, id *xospb.ID) (proto.Message, error) {

@@ -17,8 +17,6 @@ var schemaCalls = []string{
 	xospb.Utility_GetXproto_FullMethodName, schema.ConvenienceMethods,
 }
 
-func isPublic(method string) bool { return public[method] || slices.Contains(schemaCalls, method) }
-
 // registerDescribing registers the services that hold the schemaCalls.
 func (s *Server) registerDescribing(registrar grpc.ServiceRegistrar) {
 	xospb.RegisterUtilityServer(registrar, utility{server: s})

@@ -1,6 +1,7 @@
 // Package coreserver serves a store over the gRPC API of XOS 4.0, with xoscore's extras.
 //
-// Every call needs a login unless it is listed as public. A read-only account writes nothing, and neither sees secret
+// Every call needs a login unless rules.go lists it as public. A login reaches records only through the store's
+// view of its grant. A read-only account writes nothing, and neither sees secret
 // values nor can test them with a filter. docs/xoscore.md lists each difference from the real core.
 package coreserver
 
@@ -23,6 +24,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/xosync/xosync/pkg/coreserver/internal/login"
+	"github.com/xosync/xosync/pkg/signon"
 	"github.com/xosync/xosync/pkg/store"
 	"github.com/xosync/xosync/proto/xospb"
 )
@@ -45,6 +47,8 @@ type Options struct {
 	TLS             *tls.Config
 	SessionLifetime time.Duration
 	Log             *zap.Logger
+	// SignOn lists the providers whose identity tokens are accepted.
+	SignOn *signon.Config
 }
 
 // Server is the API over one store, which it does not close.
@@ -52,6 +56,7 @@ type Server struct {
 	store           *store.Store
 	log             *zap.Logger
 	logins          *login.Checker
+	signOn          *signon.Config
 	sessionLifetime time.Duration
 	metrics         *metrics
 	questions       openQuestions
@@ -70,7 +75,7 @@ var errStopping = status.Error(codes.Unavailable, "the core is shutting down")
 // New returns a server that has no listener yet. It must be closed.
 func New(records *store.Store, options Options) *Server {
 	s := &Server{
-		store: records, log: cmp.Or(options.Log, zap.NewNop()), logins: login.New(records),
+		store: records, log: cmp.Or(options.Log, zap.NewNop()), logins: login.New(records), signOn: options.SignOn,
 		sessionLifetime: cmp.Or(options.SessionLifetime, DefaultSessionLifetime), metrics: newMetrics(records), pipes: newPipes(),
 		questions: openQuestions{counts: map[topic]int{}},
 	}
@@ -97,6 +102,7 @@ func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
 	guarded.RegisterService(s.modelService(), nil)
 	s.registerDescribing(guarded)
 	xospb.RegisterExtrasServer(guarded, extras{server: s})
+	xospb.RegisterAccessServer(guarded, accessService{server: s})
 	xospb.RegisterAuditServer(guarded, auditService{server: s})
 	xospb.RegisterSynchronizersServer(guarded, synchronizers{server: s})
 	grpc_health_v1.RegisterHealthServer(guarded, health{server: s})

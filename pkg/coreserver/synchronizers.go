@@ -24,14 +24,14 @@ func (y synchronizers) GetResults(ctx context.Context, key *xospb.RecordKey) (*x
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := y.server.store.Results(ctx, m, key.Id)
+	encoded, err := y.server.view(ctx).Results(ctx, m, key.Id)
 	return &xospb.Results{Json: encoded}, err
 }
 
 var livenesses = map[models.Liveness]xospb.Presence_Liveness{models.Live: xospb.Presence_LIVE, models.Silent: xospb.Presence_SILENT}
 
 func (y synchronizers) ListPresence(ctx context.Context, _ *emptypb.Empty) (*xospb.PresenceList, error) {
-	clusters, err := y.server.store.Presence(ctx)
+	clusters, err := y.server.view(ctx).Presence(ctx)
 	list := &xospb.PresenceList{Clusters: make([]*xospb.Presence, len(clusters))}
 	for i, p := range clusters {
 		list.Clusters[i] = &xospb.Presence{Cluster: p.Cluster, Name: p.Name, Liveness: livenesses[p.Liveness], Version: p.Version}
@@ -47,7 +47,7 @@ func (y synchronizers) ListPresence(ctx context.Context, _ *emptypb.Empty) (*xos
 
 func predatesStream(ctx context.Context) bool {
 	agent, _ := header(ctx, "user-agent")
-	return !strings.HasPrefix(agent, coreclient.UserAgent) && callerOf(ctx).trusted()
+	return !strings.HasPrefix(agent, coreclient.UserAgent) && callerOf(ctx).trusted() && !callerOf(ctx).token.Limited()
 }
 
 // noticeVerdicts looks at a batch of writes. A record's register names its cluster.

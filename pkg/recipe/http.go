@@ -23,6 +23,7 @@ import (
 // Connect checks a login, and returns a client that calls the core as that user. The caller closes it.
 //
 // The context is the request's. The password comes from the network, so it must never be read as @FILE.
+// Without a user name it is a token.
 type Connect func(ctx context.Context, username, password string) (*coreclient.Client, error)
 
 // Routes serves the routes of xos-tosca: POST /run, POST /delete, GET / and GET /custom_type/NAME.
@@ -64,7 +65,9 @@ func (s *server) route(verb string, plan planFunc) http.HandlerFunc {
 // run returns the names of the recipe's nodes, in the order in which they were handled.
 func (s *server) run(request *http.Request, plan planFunc) (nodes []string, err error) {
 	ctx, username, password := request.Context(), request.Header.Get("xos-username"), request.Header.Get("xos-password")
-	if username == "" || password == "" {
+	if scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " "); password == "" && strings.EqualFold(scheme, "bearer") {
+		username, password = "", strings.TrimSpace(token)
+	} else if username == "" || password == "" {
 		return nil, &coreclient.Error{Code: codes.Unauthenticated, Message: "send the headers xos-username and xos-password"}
 	}
 	core, err := s.connect(ctx, username, password)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/signon"
 )
 
 // Path is where the Page must be mounted, without stripping it.
@@ -44,7 +45,7 @@ var (
 )
 
 // Connect checks a visitor's login, and returns a client that calls xoscore with it. It is called for each request.
-// The password is untrusted text, and must never be read as @FILE. The Page closes the client.
+// Without a user name, the password is a token. It is untrusted text, and must never be read as @FILE. The Page closes the client.
 type Connect func(ctx context.Context, username, password string) (*coreclient.Client, error)
 
 // Page is the http.Handler of the status page.
@@ -52,6 +53,8 @@ type Page struct {
 	mux      *http.ServeMux
 	logins   logins
 	sessions sessions
+	// signOn is nil unless visitors may sign in at a provider.
+	signOn *signon.Client
 }
 
 // New returns the page. It holds no connection until someone logs in.
@@ -68,6 +71,8 @@ func New(connect Connect) *Page {
 	p.mux.Handle("POST "+Path+"login", sameSite.Handler(http.HandlerFunc(p.logIn)))
 	p.mux.Handle("POST "+Path+"logout", sameSite.Handler(http.HandlerFunc(p.logOut)))
 	p.mux.Handle("GET "+Path+"login", http.RedirectHandler(Path, http.StatusFound))
+	p.mux.HandleFunc("GET "+signOnPath, p.beginSignOn)
+	p.mux.HandleFunc("GET "+callbackPath, p.finishSignOn)
 	return p
 }
 
@@ -94,7 +99,7 @@ type builder[T any] func(*http.Request, *coreclient.Client, *snapshot) (T, error
 
 func view[T any](p *Page, name string, build builder[T]) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		form := loginForm{Next: r.URL.RequestURI()}
+		form := loginForm{Next: r.URL.RequestURI(), SignOn: p.signOn != nil}
 		login, given := p.sessions.of(r)
 		if !given {
 			form.render(w, r, http.StatusUnauthorized)
@@ -106,6 +111,11 @@ func view[T any](p *Page, name string, build builder[T]) http.HandlerFunc {
 			p.sessions.end(r)
 			form.render(w, r, http.StatusUnauthorized)
 			return
+		}
+		if err == nil && login.username == "" {
+			var token models.Token
+			token, err = records.client.WhoAmI(r.Context())
+			login.username = token.Name
 		}
 		var now *snapshot
 		if err == nil {

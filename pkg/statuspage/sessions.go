@@ -25,6 +25,7 @@ const (
 	loggedOut = "out"
 )
 
+// credentials without a user name hold a token as their password.
 type credentials struct{ username, password string }
 
 // sessions holds the logins that were given in the form. A browser gets only a random name for its own.
@@ -38,15 +39,22 @@ func cookieName(r *http.Request) string {
 	return fmt.Sprintf("xoscore-%x", host[:4])
 }
 
+func isSecure(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
+}
+
 func setCookie(w http.ResponseWriter, r *http.Request, value string) {
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(r), Value: value, Path: Path, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure: isSecure(r),
 	})
 }
 
 // of returns the request's login: its session's if it has a cookie, and else the one in its header.
 func (s sessions) of(r *http.Request) (login credentials, given bool) {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "bearer") {
+		return credentials{password: strings.TrimSpace(token)}, true
+	}
 	cookie, err := r.Cookie(cookieName(r))
 	if err != nil {
 		login.username, login.password, given = r.BasicAuth()
@@ -66,7 +74,7 @@ func (s sessions) end(r *http.Request) {
 func (p *Page) logIn(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxLoginForm)
 	login := credentials{strings.TrimSpace(r.PostFormValue("username")), r.PostFormValue("password")}
-	form := loginForm{Username: login.username, Next: ownPage(r.PostFormValue("next"))}
+	form := loginForm{Username: login.username, Next: ownPage(r.PostFormValue("next")), SignOn: p.signOn != nil}
 	if _, err := p.logins.check(r.Context(), login.username, login.password); err != nil {
 		status, shown := problemOf(err)
 		if form.Problem = shown.Text; isRefusal(err) {
@@ -75,11 +83,15 @@ func (p *Page) logIn(w http.ResponseWriter, r *http.Request) {
 		form.render(w, r, status)
 		return
 	}
+	p.startSession(w, r, login, form.Next)
+}
+
+func (p *Page) startSession(w http.ResponseWriter, r *http.Request, login credentials, next string) {
 	p.sessions.end(r)
 	token := rand.Text()
 	p.sessions.byToken.Add(token, login, sessionLife)
 	setCookie(w, r, token)
-	http.Redirect(w, r, form.Next, http.StatusSeeOther)
+	http.Redirect(w, r, next, http.StatusSeeOther)
 }
 
 func (p *Page) logOut(w http.ResponseWriter, r *http.Request) {
@@ -100,7 +112,10 @@ func ownPage(address string) string {
 	return (&url.URL{Path: u.Path, RawQuery: u.RawQuery}).String()
 }
 
-type loginForm struct{ Username, Next, Problem string }
+type loginForm struct {
+	Username, Next, Problem string
+	SignOn                  bool
+}
 
 func (f loginForm) render(w http.ResponseWriter, r *http.Request, status int) {
 	// Some programs send their login only when challenged. A browser would answer with a dialog that has no logout.

@@ -25,6 +25,7 @@ type entry struct {
 	Results  *storedResults  `json:"results,omitempty"`
 	Deletion *storedDeletion `json:"deletion,omitempty"`
 	Audit    *storedEntry    `json:"audit,omitempty"`
+	Token    *storedToken    `json:"token,omitempty"`
 	End      bool            `json:"end,omitempty"`
 }
 
@@ -65,6 +66,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 		results  storedResults
 		deletion storedDeletion
 		logged   storedEntry
+		token    storedToken
 	)
 	if err := lines.Encode(entry{Version: backupVersion}); err != nil {
 		return 0, err
@@ -80,6 +82,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 		{`SELECT key, body FROM results ORDER BY key`, columns{&results.Key, &results.Body}, entry{Results: &results}},
 		{selectDeletions + `ORDER BY key`, deletion.columns(), entry{Deletion: &deletion}},
 		{`SELECT ` + auditColumns + ` FROM audit ORDER BY time, tie`, logged.columns(), entry{Audit: &logged}},
+		{selectTokens + `ORDER BY digest`, token.columns(), entry{Token: &token}},
 	} {
 		if err := db.each(ctx, table.query, nil, table.into, func() error {
 			if table.line.Record != nil {
@@ -95,6 +98,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 
 // Restore replaces the records and their history with a backup's, all at once or not at all, and returns how many there are.
 // The backup's audit log is added to the database's, so that a restore hides nothing.
+// Its tokens replace the database's, but one that has been revoked or has expired since stays ended.
 // It ends every session, and running servers cut off their watchers. No id that either side has used is given again.
 func (s *Store) Restore(ctx context.Context, in io.Reader) (records int, err error) {
 	zip, err := gzip.NewReader(in)
@@ -171,7 +175,9 @@ func (t *tx) clearForRestore() error {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(t.set(tokensSetting, rand.Text()),
+		t.exec(`UPDATE tokens SET revoked = TRUE WHERE expires > 0 AND expires <= $1`, t.store.now().UnixMicro()),
+		t.exec(`DELETE FROM tokens WHERE NOT revoked`))
 }
 
 // restore reads each value and stores it afresh, which proves it readable and puts it under this database's key.
@@ -203,6 +209,8 @@ func (t *tx) restore(e entry) error {
 		return t.restoreDeletion(e.Deletion)
 	case e.Audit != nil:
 		return t.insertEntry(e.Audit)
+	case e.Token != nil:
+		return t.insertToken(e.Token)
 	case e.Results != nil:
 		return t.saveResults(key(e.Results.Key), e.Results.Body)
 	default:

@@ -15,6 +15,8 @@ type deletion struct {
 	// records start with the one that was named.
 	records []key
 	cleared []clearedLink
+	// options are imposed on some of the records before they go.
+	options map[models.Key]models.Value
 }
 
 // planDeletion finds the live records that depend on root, and refuses if one of them has to stay.
@@ -26,6 +28,9 @@ func (w *writing) planDeletion(root *row, ifUnreferenced bool) (plan deletion, e
 	effects := recordgraph.Delete(links, root.record)
 	if links.err != nil {
 		return plan, links.err
+	}
+	if plan.options, err = w.admitDeletion(root, effects); err != nil {
+		return plan, err
 	}
 	users := slices.Clip(effects.Taken)
 	for _, ref := range effects.Cleared {
@@ -90,6 +95,11 @@ func (l *linkReader) Children(r models.Record, link *models.Field) (found []mode
 func (w *writing) delete(plan deletion) error {
 	if err := w.noteDeletion(plan.records, plan.cleared); err != nil {
 		return err
+	}
+	for k, options := range plan.options {
+		if err := w.setOnAll([]key{keyOf(k.Root, k.ID)}, w.origin, models.Values{models.OptionsField: options}); err != nil {
+			return err
+		}
 	}
 	if err := w.setOnAll(plan.records[:1], w.origin, deletedValues); err != nil {
 		return err

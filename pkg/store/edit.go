@@ -36,6 +36,10 @@ func (w *writing) create(op Op, values models.Values) (*row, error) {
 	if err := w.fillCreator(r); err != nil {
 		return nil, err
 	}
+	given, err := w.admit(op, nil, r, given)
+	if err != nil {
+		return nil, err
+	}
 	if err := w.check(nil, r, m.Fields); err != nil {
 		return nil, err
 	}
@@ -82,6 +86,9 @@ func (w *writing) update(op Op, old *row, values models.Values) (*row, error) {
 	r := old.with(nil)
 	for _, f := range changed {
 		models.Set(r.record, f.Name, values[f.Name])
+	}
+	if changed, err = w.admit(op, old, r, changed); err != nil {
+		return nil, err
 	}
 	checked, deleting := changed, r.record.GetDeleted() && !old.record.GetDeleted()
 	if old.record.GetDeleted() && !r.record.GetDeleted() {

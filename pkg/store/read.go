@@ -38,6 +38,9 @@ type Selection struct {
 	Beyond  bool
 	// Hidden, if given, says which fields the query must not test.
 	Hidden func(*models.Model, *models.Field) bool
+
+	// grant is that of the View.
+	grant models.Grant
 }
 
 // Get returns a record, live or deleted.

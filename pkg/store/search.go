@@ -22,6 +22,7 @@ type search struct {
 	// testsBulk says that a condition reads a bulk field.
 	testsBulk bool
 	parents   map[key]*row
+	judge     *judge
 }
 
 func live(r models.Record) bool { return !r.GetDeleted() }
@@ -144,6 +145,9 @@ func (q *search) headText() string {
 
 // admit returns the row if it is selected, or nil. It is whole unless the caller wants no payload.
 func (q *search) admit(ctx context.Context, r *row) (*row, error) {
+	if hidden, err := q.withholds(ctx, r); hidden {
+		return nil, err
+	}
 	if !r.partial || !q.testsBulk {
 		if ok, err := q.matches(ctx, r); !ok || err != nil {
 			return nil, err
@@ -155,6 +159,9 @@ func (q *search) admit(ctx context.Context, r *row) (*row, error) {
 	// The head is read again with the bulk, so that the two belong together.
 	r, err := q.store.load(ctx, q.store.reads, r.key, true)
 	if r == nil {
+		return nil, err
+	}
+	if hidden, err := q.withholds(ctx, r); hidden {
 		return nil, err
 	}
 	if ok, err := q.matches(ctx, r); !ok || err != nil {
@@ -195,6 +202,9 @@ func (q *search) follow(ctx context.Context, r *row, c filter.Condition) (models
 		}
 		if r = parent; r == nil {
 			return models.Value{}, nil
+		}
+		if hidden, err := q.hides(ctx, r); hidden {
+			return models.Value{}, err
 		}
 	}
 	return r.get(c.Field.Name), nil

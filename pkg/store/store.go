@@ -66,6 +66,7 @@ type Store struct {
 	hub     hub
 	mail    *postOffice
 	roster  *roster
+	tokens  tokenCache
 
 	closed     <-chan struct{}
 	stop       context.CancelFunc

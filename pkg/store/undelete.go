@@ -110,7 +110,11 @@ func (u *undeleting) find(k key) (*deleted, error) {
 	} else if err == nil && d.Time > u.store.undoableSince() {
 		d.row, err = u.store.decode(&d.stored)
 	}
-	if err != nil || d.row == nil || !d.row.record.GetDeleted() {
+	hidden := false
+	if err == nil {
+		hidden, err = u.hides(d.row)
+	}
+	if err != nil || d.row == nil || !d.row.record.GetDeleted() || hidden {
 		d = nil
 	}
 	u.known[k] = d
@@ -275,6 +279,9 @@ func (u *undeleting) revive(d *deleted, values models.Values) (err error) {
 	}
 	before := r
 	r = r.with(values)
+	if _, err := u.admit(Op{}, before, r, nil); err != nil {
+		return err
+	}
 	r.edits++
 	u.stamp(Op{}, before, r, nil)
 	u.entries = append(u.entries, entryFor("undelete", r))

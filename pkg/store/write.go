@@ -55,6 +55,8 @@ type Author struct {
 	Admin bool
 	// Source is the caller's address, for the audit log. Note goes there too, and into the history.
 	Source, Note string
+	// Grant, unless nil, limits the records that the author sees and changes.
+	Grant *models.Grant
 }
 
 // Outcome is the result of one Op. Record is nil after a deletion or a failure.
@@ -266,10 +268,14 @@ func (w *writing) target(op Op, values models.Values) (*row, error) {
 		whole = false
 	}
 	r, err := w.load(keyOf(m, id), whole)
+	hidden := false
+	if err == nil {
+		hidden, err = w.hides(r)
+	}
 	switch {
 	case err != nil:
 		return nil, err
-	case r == nil || !r.model.Is(m):
+	case r == nil || !r.model.Is(m) || hidden:
 		return nil, notFound(m, id)
 	case op.IfCreated != 0 && op.IfCreated != r.record.GetCreated():
 		return nil, status.Errorf(codes.NotFound, "the id %d now belongs to another %s", id, m)

@@ -93,6 +93,14 @@ func (c *Core) AddUser(email string, role store.Role) coreclient.Config {
 	return config
 }
 
+// AddToken makes a token, and returns what reaches the core with it.
+func (c *Core) AddToken(name string, grant models.Grant) coreclient.Config {
+	c.t.Helper()
+	token, err := c.Client.CreateToken(context.Background(), name, grant, 0)
+	require.NoError(c.t, err)
+	return coreclient.Config{Addr: c.Addr, Token: token.Secret}
+}
+
 // Stop shuts the core down, if it runs. Its database stays.
 func (c *Core) Stop() {
 	if c.stop != nil {

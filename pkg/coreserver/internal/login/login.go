@@ -146,6 +146,18 @@ func (c *Checker) attempt(ctx context.Context, conn connection, wanted pass, pas
 	return refusal
 }
 
+// Failed counts a refused token against its address. Past the limit it takes its time.
+func (c *Checker) Failed(ctx context.Context, peer net.Addr) (withinLimit bool) {
+	if c.source(peer).failures.Allow() {
+		return true
+	}
+	select {
+	case <-time.After(failureInterval):
+	case <-ctx.Done():
+	}
+	return false
+}
+
 func (c *Checker) source(peer net.Addr) *source {
 	c.mu.Lock()
 	defer c.mu.Unlock()
