@@ -37,6 +37,7 @@ func TestOnACluster(t *testing.T) {
 
 	t.Run("kolla samples", func(t *testing.T) { dryRunKollaSamples(t, cluster) })
 	t.Run("manual", func(t *testing.T) { runManual(t, startStack(t, bin, cluster, "xoscore")) })
+	t.Run("teams", func(t *testing.T) { runTeams(t, startStack(t, bin, cluster, "xoscore")) })
 	t.Run("questions", func(t *testing.T) { runQuestions(t, startStack(t, bin, cluster, "xoscore")) })
 	for _, kind := range coreKinds {
 		t.Run(kind, func(t *testing.T) { runClusterScripts(t, startStack(t, bin, cluster, kind), kind) })

@@ -13,6 +13,10 @@ auth:
   # A Secret with the key `password`. Required beside an existing core;
   # stand-alone, one is generated if this is empty.
   existingSecret: ""
+  # Beside an existing xoscore, the cluster's token in place of a password, as `xosctl cluster add`
+  # prints it; or a Secret with the key `token`.
+  token: ""
+  tokenSecret: ""
 
 # Set the address to run beside an existing core. xoscore is then not installed.
 existingCore:
@@ -20,6 +24,8 @@ existingCore:
   # The ConfigMap, and its key, with the CA of the core's certificate. Default: the public CAs.
   caConfigMap: ""
   caKey: chain
+  # Or that CA itself, as PEM text.
+  ca: ""
   # The name in the core's certificate, if it is not the host of the address.
   serverName: ""
   # Send the password and the records unencrypted.
@@ -87,6 +93,9 @@ xoscore:
   encryption:
     # A Secret whose key `key` encrypts Secret data and definitions at rest.
     existingSecret: ""
+  oidc:
+    # The OpenID Connect providers to trust, as docs/teams.md describes them.
+    providers: []
   # Serve the schema, and nothing else, without TLS on port 50055. xos-tosca needs that.
   schemaPort: false
   serviceType: ClusterIP

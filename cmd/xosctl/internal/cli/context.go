@@ -103,12 +103,12 @@ func changeContext(a *app, verb, short, outcome string, change func(saved *conte
 }
 
 func setContextCommand(a *app) *cobra.Command {
-	var username, passwordFile string
+	var username, passwordFile, tokenFile string
 	var cmd *cobra.Command
 	cmd = changeContext(a, "set", "Save a context, or change what the flags name in one", "saved", func(saved *contexts.File, name string) (err error) {
 		c := saved.Contexts[name]
 		for flag, field := range map[string]*string{
-			"core": &c.Core, "username": &c.Username, "core-server-name": &c.ServerName, "password-file": &c.PasswordFile, "core-ca": &c.CAFile,
+			"core": &c.Core, "username": &c.Username, "core-server-name": &c.ServerName, "password-file": &c.PasswordFile, "token-file": &c.TokenFile, "core-ca": &c.CAFile,
 		} {
 			if given := cmd.Flags().Lookup(flag); given.Changed {
 				*field = given.Value.String()
@@ -117,7 +117,7 @@ func setContextCommand(a *app) *cobra.Command {
 		if cmd.Flags().Changed("plaintext") {
 			c.Plaintext = a.connection.Plaintext
 		}
-		for _, path := range []*string{&c.PasswordFile, &c.CAFile} {
+		for _, path := range []*string{&c.PasswordFile, &c.TokenFile, &c.CAFile} {
 			if *path != "" && err == nil {
 				*path, err = filepath.Abs(*path)
 			}
@@ -131,5 +131,6 @@ func setContextCommand(a *app) *cobra.Command {
 	cmd.Example = "  xosctl context set prod --core xos.example.org:50051 --core-ca ca.pem --username me@example.org --password-file ~/.xos/prod"
 	cmd.Flags().StringVar(&username, "username", "", "the user's e-mail `address`")
 	cmd.Flags().StringVar(&passwordFile, "password-file", "", "`file` that holds the password")
+	cmd.Flags().StringVar(&tokenFile, "token-file", "", "`file` that holds a token, which is used in place of a password")
 	return cmd
 }

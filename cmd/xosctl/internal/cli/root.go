@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
 
-	"github.com/xosync/xosync/cmd/xosctl/internal/contexts"
 	"github.com/xosync/xosync/cmd/xosctl/internal/render"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/records"
@@ -45,6 +44,8 @@ type app struct {
 	connection  coreclient.Config
 	contextName string
 	core        *coreclient.Client
+	// signingIn says that core does not use the configured credentials.
+	signingIn bool
 }
 
 // exitStatus ends the program with that status and no message.
@@ -80,7 +81,8 @@ func (a *app) root() *cobra.Command {
 		Short: "Read and edit the XOS records that xosync turns into Kubernetes objects",
 		Long: `xosctl reads and edits the records of an XOS core, which xosync turns into Kubernetes objects.
 
-It logs in as $XOS_USERNAME with $XOS_PASSWORD (a password, or @FILE), or as a saved context says.`,
+It logs in as $XOS_USERNAME with $XOS_PASSWORD (a password, or @FILE), with $XOS_TOKEN (a token, or @FILE),
+as a saved context says, or with the session of xosctl login.`,
 		Example: `  xosctl apply -f app.yaml --wait
   xosctl status
   xosctl describe pod web`,
@@ -106,14 +108,13 @@ It logs in as $XOS_USERNAME with $XOS_PASSWORD (a password, or @FILE), or as a s
 	return root
 }
 
-// config returns how to reach the core: from flags, then the environment, then the saved context.
+// config returns how to reach the core: from flags, then the environment, then the saved context, then a login's session.
 func (a *app) config() (coreclient.Config, error) {
-	saved, err := contexts.Load()
+	saved, config, err := a.givenConfig()
 	if err != nil {
-		return coreclient.Config{}, err
+		return config, err
 	}
-	config, err := saved.Resolve(a.connection, coreclient.FromEnv(), a.contextName)
-	return config.Or(coreclient.Config{Addr: coreclient.DefaultAddr, Username: coreclient.DefaultUsername}), err
+	return config.Or(coreclient.Config{Token: saved.Session(config.Addr)}), nil
 }
 
 // client returns the connection to the core, which Run closes.
@@ -148,6 +149,10 @@ func (a *app) fail(err error) {
 	message, code := strings.TrimSpace(err.Error()), coreclient.Code(err)
 	if code == codes.Unauthenticated || code == codes.PermissionDenied {
 		config, _ := a.config() // It has been read before.
+		if config.Token != "" || a.signingIn {
+			a.notef("error: %s", message)
+			return
+		}
 		if config.Password == "" {
 			message = "the core needs the password of " + config.Username + "; set XOS_PASSWORD to it, or to @FILE"
 		} else if strings.Contains(message, "password") && !strings.Contains(message, "XOS_PASSWORD") {

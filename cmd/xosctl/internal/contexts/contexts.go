@@ -1,4 +1,5 @@
-// Package contexts keeps the saved ways to reach cores. It stores where a password is, never the password.
+// Package contexts keeps the saved ways to reach cores. It stores where a password is, never the password,
+// and in files of their own the sessions of xosctl login.
 package contexts
 
 import (
@@ -25,6 +26,7 @@ type Context struct {
 	Core         string `yaml:"core,omitempty"`
 	Username     string `yaml:"username,omitempty"`
 	PasswordFile string `yaml:"password-file,omitempty"`
+	TokenFile    string `yaml:"token-file,omitempty"`
 	CAFile       string `yaml:"ca-file,omitempty"`
 	ServerName   string `yaml:"server-name,omitempty"`
 	Plaintext    bool   `yaml:"plaintext,omitempty"`
@@ -72,15 +74,23 @@ func (f *File) Save() error {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(f), os.MkdirAll(filepath.Dir(f.path), 0o700)); err != nil {
+	if err := encoder.Encode(f); err != nil {
 		return err
 	}
-	draft := fmt.Sprintf("%s.%d", f.path, os.Getpid())
+	return replace(f.path, text.Bytes())
+}
+
+// replace writes a private file in one step.
+func replace(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
 	defer os.Remove(draft)
-	if err := os.WriteFile(draft, text.Bytes(), 0o600); err != nil {
+	if err := os.WriteFile(draft, content, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(draft, f.path)
+	return os.Rename(draft, path)
 }
 
 // Names returns the names of the contexts in order.
@@ -113,6 +123,9 @@ func (f *File) Resolve(flags, env coreclient.Config, asked string) (coreclient.C
 	}
 	if saved.PasswordFile != "" {
 		config.Password = "@" + saved.PasswordFile
+	}
+	if saved.TokenFile != "" {
+		config.Token = "@" + saved.TokenFile
 	}
 	if asked != "" {
 		return flags.Or(config).Or(env), nil

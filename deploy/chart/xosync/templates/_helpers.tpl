@@ -19,6 +19,10 @@
 {{ .Values.xoscore.synchronizer.existingSecret | default (printf "%s-sync" (include "xosync.name" .)) }}
 {{- end }}
 
+{{- define "xosync.joinSecret" -}}
+{{ include "xosync.name" . }}-join
+{{- end }}
+
 {{- define "xosync.tlsSecret" -}}
 {{ .Values.xoscore.tls.existingSecret | default (printf "%s-tls" (include "xosync.name" .)) }}
 {{- end }}

@@ -1,13 +1,23 @@
 {{/* Rules between values, which read better here than as schema errors. */}}
 {{- $core := .Values.existingCore }}
-{{- if and $core.address (not .Values.auth.existingSecret) }}
-{{- fail "existingCore.address needs auth.existingSecret: a Secret whose key `password` is the core's password" }}
+{{- $token := or .Values.auth.token .Values.auth.tokenSecret }}
+{{- if and $token (not $core.address) }}
+{{- fail "a token needs existingCore.address" }}
 {{- end }}
-{{- if and (not $core.address) (or $core.caConfigMap $core.serverName $core.plaintext) }}
+{{- if and .Values.auth.token .Values.auth.tokenSecret }}
+{{- fail "auth.token excludes auth.tokenSecret" }}
+{{- end }}
+{{- if and $core.ca $core.caConfigMap }}
+{{- fail "existingCore.ca excludes existingCore.caConfigMap" }}
+{{- end }}
+{{- if and $core.address (not (or $token .Values.auth.existingSecret)) }}
+{{- fail "existingCore.address needs auth.existingSecret: a Secret whose key `password` is the core's password. For xoscore, auth.token will do" }}
+{{- end }}
+{{- if and (not $core.address) (or $core.ca $core.caConfigMap $core.serverName $core.plaintext) }}
 {{- fail "the other existingCore values need existingCore.address" }}
 {{- end }}
-{{- if and $core.plaintext (or $core.caConfigMap $core.serverName) }}
-{{- fail "existingCore.plaintext excludes existingCore.caConfigMap and existingCore.serverName" }}
+{{- if and $core.plaintext (or $core.ca $core.caConfigMap $core.serverName) }}
+{{- fail "existingCore.plaintext excludes existingCore.caConfigMap and existingCore.serverName, and existingCore.ca too" }}
 {{- end }}
 {{- if and (gt (int .Values.xoscore.replicas) 1) (not .Values.xoscore.postgres.existingSecret) }}
 {{- fail "xoscore.replicas above 1 needs xoscore.postgres.existingSecret" }}

@@ -4,6 +4,18 @@
 {{- $name := include "xosync.coreName" . }}
 {{- $postgres := $values.postgres.existingSecret }}
 {{- $postgresCA := or $values.postgres.caSecret $values.postgres.caConfigMap }}
+{{- $oidc := dig "oidc" "providers" list $values }}
+{{- if $oidc }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ printf "%s-oidc" $name | quote }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "xosync.labels" $me | nindent 4 }}
+data:
+  oidc.yaml: {{ toYaml $values.oidc | quote }}
+---
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -21,6 +33,8 @@ spec:
     metadata:
       labels: {{- include "xosync.labels" $me | nindent 8 }}
       {{- $annotations := dict "prometheus.io/scrape" "true" "prometheus.io/port" "8443" "prometheus.io/scheme" "https" }}
+      {{- /* xoscore reads the providers at its start. */}}
+      {{- with $oidc }}{{ $_ := set $annotations "xosync.io/oidc" (toYaml . | sha256sum) }}{{ end }}
       annotations: {{- toYaml (mergeOverwrite $annotations $values.podAnnotations) | nindent 8 }}
     spec:
       {{- include "xosync.pod" $me | nindent 6 }}
@@ -36,6 +50,9 @@ spec:
             - --log-format={{ .Values.logFormat }}
             {{- if $values.encryption.existingSecret }}
             - --encryption-key-file=/etc/xoscore/encryption/key
+            {{- end }}
+            {{- if $oidc }}
+            - --oidc-config=/etc/xoscore/oidc/oidc.yaml
             {{- end }}
             {{- if $values.schemaPort }}
             - --schema-listen=:50055
@@ -80,7 +97,14 @@ spec:
             {{- if $postgresCA }}
             - {name: postgres, mountPath: /etc/xoscore/postgres, readOnly: true}
             {{- end }}
+            {{- if $oidc }}
+            - {name: oidc, mountPath: /etc/xoscore/oidc, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if $oidc }}
+        - name: oidc
+          configMap: {name: {{ printf "%s-oidc" $name | quote }}}
+        {{- end }}
         {{- if $postgresCA }}
         - name: postgres
           {{- if $values.postgres.caSecret }}

@@ -1,7 +1,8 @@
 {{- $me := dict "root" . "program" "xosync" "scheme" "HTTP" }}
 {{- $values := .Values.xosync }}
 {{- $core := .Values.existingCore }}
-{{- $hasCA := or (not $core.address) $core.caConfigMap }}
+{{- $hasCA := or (not $core.address) $core.caConfigMap $core.ca }}
+{{- $token := or .Values.auth.token .Values.auth.tokenSecret }}
 {{- /* `helm upgrade --reuse-values` from a chart without these values leaves them unset. */}}
 {{- $kafka := $values.kafka | default dict }}
 {{- $kafkaSecrets := dict "ca" $kafka.caSecret "cert" $kafka.certSecret "login" $kafka.loginSecret }}
@@ -75,8 +76,12 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
+            {{- if $token }}
+            - {name: XOS_TOKEN, value: "@/etc/xosync/login/token"}
+            {{- else }}
             - {name: XOS_USERNAME, value: {{ ternary "xosync" .Values.auth.username (empty $core.address) | quote }}}
             - {name: XOS_PASSWORD, value: "@/etc/xosync/login/password"}
+            {{- end }}
             {{- with $values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -105,16 +110,23 @@ spec:
         {{- end }}
         {{- end }}
         - name: login
+          {{- if $token }}
+          secret:
+            secretName: {{ .Values.auth.tokenSecret | default (include "xosync.joinSecret" .) | quote }}
+            defaultMode: 0440
+            items: [{key: token, path: token}]
+          {{- else }}
           {{ include "xosync.password" (include (ternary "xosync.synchronizerSecret" "xosync.authSecret" (empty $core.address)) .) }}
+          {{- end }}
         {{- if $hasCA }}
         - name: ca
-          {{- if $core.address }}
+          {{- if $core.caConfigMap }}
           configMap:
             name: {{ quote $core.caConfigMap }}
             items: [{key: {{ quote $core.caKey }}, path: ca.crt}]
           {{- else }}
           secret:
-            secretName: {{ include "xosync.tlsSecret" . | quote }}
+            secretName: {{ include (ternary "xosync.tlsSecret" "xosync.joinSecret" (empty $core.address)) . | quote }}
             items: [{key: ca.crt, path: ca.crt}]
           {{- end }}
         {{- end }}
