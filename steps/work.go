@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/applier"
@@ -72,6 +73,10 @@ func (w *objectWork) syncRequest(pass *scheduler.Pass) applier.Request {
 
 func (w *objectWork) deleteRequest(pass *scheduler.Pass) applier.Request {
 	request := w.request(pass)
+	// A team that edits a record and deletes it at once must not have its hooks run as the account of the edit before.
+	if namespace, _, named := strings.Cut(pass.Register.Account, "/"); named && !(models.Grant{Namespaces: w.options.Namespaced}).HasNamespaces(namespace) {
+		request.Policy.User = userOf(w.account)
+	}
 	if request.Policy.Takeover {
 		request.Abandoned = w.objects
 	} else {

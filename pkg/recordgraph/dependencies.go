@@ -27,9 +27,28 @@ func Dependencies(from Reader, r models.Record) (list []Dependency) {
 		if near := slices.DeleteFunc(slices.Clone(found), func(other models.Record) bool { return ClusterID(from, other) != home }); len(near) > 0 {
 			found = near
 		}
-		list = append(list, Dependency{m, name, found})
+		list = append(list, Dependency{m, name, ofItsTeam(options.Namespaced, found)})
 	}
 	return list
+}
+
+// ofItsTeam chooses among namesakes for a record with that confinement, so that no team can hold up another's record
+// by a name. Those that are confined alike count if there are any, and another team's never count for a team.
+func ofItsTeam(confined []string, namesakes []models.Record) []models.Record {
+	var alike, rest []models.Record
+	for _, other := range namesakes {
+		options, _ := models.OptionsOf(other, models.Options{})
+		switch theirs := options.Namespaced; {
+		case len(confined)+len(theirs) == 0 || slices.ContainsFunc(theirs, func(name string) bool { return slices.Contains(confined, name) }):
+			alike = append(alike, other)
+		case len(confined) == 0 || len(theirs) == 0:
+			rest = append(rest, other)
+		}
+	}
+	if len(alike) > 0 {
+		return alike
+	}
+	return rest
 }
 
 // dependants returns the records whose depends_on stands for r.

@@ -253,7 +253,8 @@ func samePlace(a, b *row) bool {
 	// Options that cannot be read name no namespace.
 	first, _ := models.OptionsOf(a.record, models.Options{})
 	second, _ := models.OptionsOf(b.record, models.Options{})
-	return first.Namespace == second.Namespace && !slices.ContainsFunc(placing, func(field string) bool { return a.get(field) != b.get(field) })
+	return first.Namespace == second.Namespace && slices.Equal(first.Namespaced, second.Namespaced) &&
+		!slices.ContainsFunc(placing, func(field string) bool { return a.get(field) != b.get(field) })
 }
 
 // revive stores the record as a user's edit that no synchronizer has seen.
