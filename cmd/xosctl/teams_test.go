@@ -21,8 +21,10 @@ import (
 // runTeams has a team deploy to a cluster whose xosync has only its own token.
 func runTeams(t *testing.T, s *stack) {
 	testscript.Run(t, testscript.Params{
-		Files: []string{"testdata/teams.txtar"},
+		Files:     []string{"testdata/teams.txtar"},
+		Condition: conditions("xoscore"),
 		Setup: func(env *testscript.Env) error {
+			setPaths(env)
 			env.Vars = append(env.Vars, s.env...)
 			return nil
 		},

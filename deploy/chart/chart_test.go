@@ -60,6 +60,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"rbac.extraRules[0].verbs={get}":                     "apiGroups",
 		"existingCore.address=xos-core:50051":                "needs auth.existingSecret",
 		"existingCore.plaintext=true":                        "need existingCore.address",
+		"auth.token=a":                                       "needs existingCore.address",
 		"xoscore.replicas=2":                                 "needs xoscore.postgres.existingSecret",
 		"xosync.requireServiceAccount=true":                  "needs rbac.impersonate",
 		"xosync.kafka.tls=true":                              "need xosync.kafkaBrokers",
@@ -88,7 +89,8 @@ func TestInstall(t *testing.T) {
 		may, mayNot []string
 	}{
 		"volume": {
-			values:  "logFormat=console",
+			values:  "logFormat=console,xoscore.oidc.providers[0].name=corp",
+			has:     []string{"--oidc-config=", `"name":"demo-core-oidc"`},
 			objects: "deployment.apps/demo deployment.apps/demo-core persistentvolumeclaim/demo-core secret/demo-auth secret/demo-sync secret/demo-tls",
 			may:     []string{"create namespaces", "watch pods -A", "patch deployments.apps -n default", "update leases -n volume", "get pods --subresource=log -A", "list events -A"},
 			mayNot: []string{
@@ -109,6 +111,11 @@ func TestInstall(t *testing.T) {
 			},
 			may:    []string{"impersonate serviceaccounts", "list podtemplates -A", "create customresourcedefinitions"},
 			mayNot: []string{"delete customresourcedefinitions", "get pods --subresource=log"},
+		},
+		"joined": {
+			values:  "existingCore.address=xos-core:50051,existingCore.ca=pem,auth.token=xos_secret,xosync.service=edge",
+			has:     []string{`"name":"XOS_TOKEN"`, `[{"key":"token","path":"token"}],"secretName":"demo-join"`, `[{"key":"ca.crt","path":"ca.crt"}],"secretName":"demo-join"`},
+			objects: "deployment.apps/demo secret/demo-join",
 		},
 		"beside": {
 			values: "existingCore.address=xos-core:50051,existingCore.caConfigMap=ca-certificates,existingCore.serverName=xos-core," +

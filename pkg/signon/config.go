@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -63,6 +64,7 @@ func Load(path string) (*Config, error) {
 	if _, err := yamlfile.Document(data); err != nil {
 		return nil, yamlfile.InFile(path, err)
 	}
+	// The library refuses an unknown key only when it reads the text itself.
 	text, _ := yamlfile.Decode(data) // Document has decoded it.
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
@@ -70,10 +72,13 @@ func Load(path string) (*Config, error) {
 		Providers []settings `yaml:"providers"`
 	}
 	var content file
-	if err := decoder.Decode(&content); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	} else if len(content.Providers) == 0 {
-		return nil, fmt.Errorf("%s lists no providers", path)
+	// Empty documents may come first.
+	for len(content.Providers) == 0 {
+		if err := decoder.Decode(&content); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s lists no providers", path)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	c := &Config{}
 	for i, s := range content.Providers {

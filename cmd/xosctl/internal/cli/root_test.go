@@ -13,6 +13,9 @@ import (
 
 // TestEveryHelpHasExamples also holds that the examples use only flags that exist.
 func TestEveryHelpHasExamples(t *testing.T) {
+	// --health-rules reads its file as it is parsed.
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("rules.yaml", []byte("[]"), 0o600))
 	root := new(app).root()
 	var check func(*cobra.Command)
 	check = func(cmd *cobra.Command) {
