@@ -38,6 +38,7 @@ var groups = []group{
 	{[]string{"secrets"}, (*bench).secretsRow},
 	{[]string{"creates"}, (*bench).createsRow},
 	{[]string{"poll"}, (*bench).pollRow},
+	{[]string{"fleet"}, (*bench).fleetRow},
 	{[]string{"chart"}, (*bench).chartRow},
 }
 
@@ -45,6 +46,7 @@ type options struct {
 	rows                   []string
 	runs, samples          int
 	objects, pods, secrets int
+	clusters, perCluster   int
 	rest, timeout          time.Duration
 	profiles               string
 }
@@ -64,11 +66,13 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
 	only := flags.String("only", strings.Join(all, ","), "the `rows` to measure")
-	flags.IntVar(&o.runs, "runs", 3, "runs of each row but restart, rest and secrets, which have one")
+	flags.IntVar(&o.runs, "runs", 3, "runs of each row but restart, rest, secrets and fleet, which have one")
 	flags.IntVar(&o.samples, "samples", 30, "single edits in each run of save and drift, at most -objects")
 	flags.IntVar(&o.objects, "objects", 1000, "ConfigMaps; the rows about scale use 10 and 100 times as many")
 	flags.IntVar(&o.pods, "pods", 5000, "pods in the row rest")
 	flags.IntVar(&o.secrets, "secrets", 2000, "Secrets in the row secrets")
+	flags.IntVar(&o.clusters, "clusters", 2000, "simulated clusters in the row fleet")
+	flags.IntVar(&o.perCluster, "per-cluster", 50, "records of each of those")
 	flags.DurationVar(&o.rest, "rest", 30*time.Second, "how long to observe xosync at rest; the default spans one pull interval")
 	flags.DurationVar(&o.timeout, "timeout", 20*time.Minute, "when to give up on a group of rows")
 	flags.StringVar(&o.profiles, "profiles", "", "`folder` for CPU and heap profiles of xosync, which slow it a little")

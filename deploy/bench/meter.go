@@ -116,17 +116,21 @@ func (m *meter) time(c *cost) (err error) {
 			return err
 		}
 	}
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return err
-	}
-	machine, err := proc.Stat()
-	all := machine.CPUTotal
-	c.cpu[elsewhere] = all.User + all.Nice + all.System + all.IRQ + all.SoftIRQ + all.Steal
+	c.cpu[elsewhere], err = machineSeconds()
 	for who := range elsewhere {
 		c.cpu[elsewhere] -= c.cpu[who]
 	}
 	return err
+}
+
+func machineSeconds() (float64, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	machine, err := proc.Stat()
+	all := machine.CPUTotal
+	return all.User + all.Nice + all.System + all.IRQ + all.SoftIRQ + all.Steal, err
 }
 
 func cpuSeconds(pid int) (float64, error) {

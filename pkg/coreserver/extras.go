@@ -74,6 +74,9 @@ func (e extras) Read(ctx context.Context, request *xospb.ReadRequest) (*xospb.Re
 	if err != nil {
 		return nil, err
 	}
+	if request.Survey {
+		return e.server.survey(ctx, m)
+	}
 	e.server.noticePoll(ctx, request.Query)
 	records, more, err := e.server.read(ctx, store.Selection{
 		Model: m, Query: request.Query, IDs: request.Ids, AfterID: request.AfterId, WithoutPayload: request.WithoutPayload,

@@ -60,7 +60,7 @@ func listPage(r *http.Request, _ *coreclient.Client, now *snapshot) (*list, erro
 	}
 	words := strings.Fields(strings.ToLower(page.Search))
 	words = words[:min(len(words), maxWords)]
-	counts := map[models.State]int{}
+	counts := map[models.State]int{"": now.omitted, models.StateOK: now.omitted}
 	var matches []*row
 	for _, row := range candidates {
 		if page.Model != "" && page.Model != row.Model.Name || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(row.words, w) }) {
@@ -79,15 +79,19 @@ func listPage(r *http.Request, _ *coreclient.Client, now *snapshot) (*list, erro
 		}
 		page.Tiles = append(page.Tiles, t)
 	}
-	page.paginate(query, matches)
+	total := len(matches)
+	if page.State == "" || strings.EqualFold(page.State, string(models.StateOK)) {
+		total += now.omitted
+	}
+	page.paginate(query, matches, total)
 	return page, nil
 }
 
-func (l *list) paginate(query url.Values, matches []*row) {
+func (l *list) paginate(query url.Values, matches []*row, total int) {
 	number, _ := strconv.Atoi(query.Get("page"))
-	pages := (len(matches) + pageSize - 1) / pageSize
+	pages := (total + pageSize - 1) / pageSize
 	number = max(1, min(number, pages))
-	l.First, l.Last, l.Total = (number-1)*pageSize+1, min(number*pageSize, len(matches)), len(matches)
+	l.First, l.Last, l.Total = (number-1)*pageSize+1, min(number*pageSize, len(matches)), total
 	l.Rows = matches[l.First-1 : l.Last]
 	if number > 1 {
 		l.Previous = link(query, "page", strconv.Itoa(number-1))

@@ -24,6 +24,8 @@ type snapshot struct {
 	rows    map[models.Key]*row
 	graph   *recordgraph.Graph
 	witness witness
+	// omitted counts the records that a glance has left out. They are OK, and come after the first page.
+	omitted int
 	// sorted is worked out when a page first needs it.
 	sorted func() []*row
 }
@@ -81,11 +83,10 @@ func (m *mirror) current() (*snapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// A synchronizer falls silent without a change to any record.
-	clusters, err := m.client.Presence(m.ctx)
+	unheard, err := m.unheard()
 	if err != nil {
 		return nil, err
 	}
-	unheard := slices.DeleteFunc(clusters, func(p models.Presence) bool { return p.Liveness == models.Live })
 	if m.feed != nil {
 		if changes, whole := m.feed.take(); whole && m.readChanges(changes, unheard) == nil {
 			return m.latest, nil
@@ -106,9 +107,23 @@ func (m *mirror) current() (*snapshot, error) {
 	return m.latest, nil
 }
 
+func (m *mirror) unheard() ([]models.Presence, error) {
+	clusters, err := m.client.Presence(m.ctx)
+	return slices.DeleteFunc(clusters, func(p models.Presence) bool { return p.Liveness == models.Live }), err
+}
+
 func (m *mirror) readAll(unheard []models.Presence) error {
 	rows := map[models.Key]*row{}
-	for _, model := range models.All() {
+	err := m.readModels(rows, models.All())
+	if err == nil {
+		m.latest = newSnapshot(rows, unheard)
+	}
+	return err
+}
+
+// readModels adds the rows of the records whose leaf model is among the given ones.
+func (m *mirror) readModels(rows map[models.Key]*row, leaves []*models.Model) error {
+	for _, model := range leaves {
 		queries := []*xospb.Query{nil}
 		if slices.ContainsFunc(models.All(), func(other *models.Model) bool { return other.Base == model }) {
 			own := coreclient.Equal("leaf_model_name", model.Name)
@@ -120,7 +135,6 @@ func (m *mirror) readAll(unheard []models.Presence) error {
 			}
 		}
 	}
-	m.latest = newSnapshot(rows, unheard)
 	return nil
 }
 

@@ -119,7 +119,7 @@ func view[T any](p *Page, name string, build builder[T]) http.HandlerFunc {
 		}
 		var now *snapshot
 		if err == nil {
-			now, err = records.current()
+			now, err = records.snapshotFor(r)
 		}
 		if err != nil {
 			fail(w, login.username, err)

@@ -20,6 +20,7 @@ const (
 	bytesPerNotice = 5700
 	// mailConnections is the share of the pool that letters may take, so that they hold up no read or write.
 	mailConnections = 3
+	channelRoom     = 256
 )
 
 // ErrNoMailbox says that a letter's mailbox is known to be closed.
@@ -31,6 +32,11 @@ type Mailbox struct {
 	Address string
 	letters chan []byte
 	office  *postOffice
+	// queued are the letters for which the channel has no place, of which room allows so many. While there are any, a
+	// goroutine passes them on. So a mailbox takes little memory until it is used. The office's lock guards these.
+	queued [][]byte
+	room   int
+	closed chan struct{}
 }
 
 // Letters is closed once a letter may have been lost.
@@ -60,7 +66,9 @@ func newPostOffice() *postOffice {
 func (o *postOffice) remove(m *Mailbox) {
 	if o.boxes[m.Address] != nil {
 		delete(o.boxes, m.Address)
-		close(m.letters)
+		if close(m.closed); len(m.queued) == 0 {
+			close(m.letters)
+		}
 	}
 }
 
@@ -72,12 +80,37 @@ func (o *postOffice) deliver(address string, letter []byte, lost error) error {
 	if m == nil {
 		return ErrNoMailbox
 	}
-	if lost != nil || len(m.letters) == cap(m.letters) {
+	if lost != nil || len(m.letters)+len(m.queued) >= m.room {
 		o.remove(m)
 		return ErrNoMailbox
 	}
-	m.letters <- letter
+	if len(m.queued) == 0 && len(m.letters) < cap(m.letters) {
+		m.letters <- letter
+	} else if m.queued = append(m.queued, letter); len(m.queued) == 1 {
+		go o.passOn(m, letter)
+	}
 	return nil
+}
+
+// passOn empties the queue into the channel. If the mailbox is closed meanwhile, closing the channel is left to it.
+func (o *postOffice) passOn(m *Mailbox, next []byte) {
+	for more := true; more; {
+		select {
+		case m.letters <- next:
+		case <-m.closed:
+		}
+		o.mu.Lock()
+		if m.queued = m.queued[1:]; o.boxes[m.Address] == nil {
+			m.queued = nil
+			close(m.letters)
+		}
+		if more = len(m.queued) > 0; more {
+			next = m.queued[0]
+		} else {
+			m.queued = nil
+		}
+		o.mu.Unlock()
+	}
 }
 
 // setDown closes every mailbox, and admits none until it is called with nil.
@@ -100,7 +133,7 @@ func (s *Store) replica() string {
 
 // OpenMailbox returns a mailbox in which so many letters can wait. It must be closed.
 func (s *Store) OpenMailbox(room int) (*Mailbox, error) {
-	m := &Mailbox{Address: s.replica() + "." + rand.Text(), letters: make(chan []byte, room), office: s.mail}
+	m := &Mailbox{Address: s.replica() + "." + rand.Text(), letters: make(chan []byte, min(room, channelRoom)), office: s.mail, room: room, closed: make(chan struct{})}
 	s.mail.mu.Lock()
 	defer s.mail.mu.Unlock()
 	if s.mail.down != nil {

@@ -227,14 +227,14 @@ func (t *tx) save(old, r *row) error {
 	k, name, claim := int64(r.key), models.Name(r.record), r.claim()
 	switch {
 	case old == nil:
-		err = t.exec(`INSERT INTO records (key, state, edits, bulky, head, name, claim, model) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			k, r.state(), r.edits, r.bulky, data, name, claim, r.model.Name)
+		err = t.exec(`INSERT INTO records (key, state, edits, bulky, head, name, claim, model, calm) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			k, r.state(), r.edits, r.bulky, data, name, claim, r.model.Name, r.calm())
 	case name != models.Name(old.record) || claim != old.claim():
-		err = t.exec(`UPDATE records SET state = $2, edits = $3, bulky = $4, head = $5, name = $6, claim = $7 WHERE key = $1`,
-			k, r.state(), r.edits, r.bulky, data, name, claim)
+		err = t.exec(`UPDATE records SET state = $2, edits = $3, bulky = $4, head = $5, name = $6, claim = $7, calm = $8 WHERE key = $1`,
+			k, r.state(), r.edits, r.bulky, data, name, claim, r.calm())
 	default:
 		// SQLite rewrites the index entries of every column that is named.
-		err = t.exec(`UPDATE records SET state = $2, edits = $3, bulky = $4, head = $5 WHERE key = $1`, k, r.state(), r.edits, r.bulky, data)
+		err = t.exec(`UPDATE records SET state = $2, edits = $3, bulky = $4, head = $5, calm = $6 WHERE key = $1`, k, r.state(), r.edits, r.bulky, data, r.calm())
 	}
 	if err != nil {
 		return err

@@ -110,8 +110,9 @@ func (q *search) candidates(ctx context.Context, after key) (keys []key, err err
 		query = `SELECT key FROM records WHERE model = $1 AND key > $2 AND (` + q.store.engine.dialect().headHas + ` OR substr(head, 1, 1) <> $4) ORDER BY key` + limit
 		extra = args{[]byte(q.headText()), envelope.Plain(nil)}
 	}
+	only := q.equality(func(f *models.Field) bool { return f.Name == "leaf_model_name" })
 	for _, leaf := range models.All() {
-		if leaf.Is(q.Model) {
+		if leaf.Is(q.Model) && (only == nil || only.Equals.Text() == leaf.Name) {
 			found, err := q.store.reads.keys(ctx, query, append(args{leaf.Name, int64(after)}, extra...)...)
 			if err != nil {
 				return nil, err

@@ -247,10 +247,25 @@ func (t *tx) rebuildSights() error {
 	return t.set(sightsSetting, sightsVersion)
 }
 
-// ensureSights builds the table for a database that an earlier release has left.
+// ensureSights builds the table, and the column calm, for a database that an earlier release has left.
 func (t *tx) ensureSights() error {
 	if version, err := setting(t.ctx, t.db, sightsSetting); err != nil || version == sightsVersion {
 		return err
+	}
+	clean, err := t.db.keys(t.ctx, `SELECT key FROM records WHERE state = 0`)
+	if err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(clean, sightsChunk) {
+		source := newSightSource(t)
+		for _, r := range source.loadAll(chunk) {
+			if source.err == nil && r.calm() != 0 {
+				source.err = t.markCalm(r)
+			}
+		}
+		if clear(t.rows); source.err != nil {
+			return source.err
+		}
 	}
 	return t.rebuildSights()
 }
@@ -268,6 +283,9 @@ func (t *tx) adoptChanges(changes []Change) error {
 		}
 		if r == nil {
 			r = &row{key: keyOf(m, c.ID), model: m, record: models.New(m, models.Values{"id": models.Number(c.ID), "leaf_model_name": models.Text(m.Name)})}
+		}
+		if err := t.markCalm(r); err != nil {
+			return err
 		}
 		t.noteMove(r, nil)
 		t.report(r, c.Origin)

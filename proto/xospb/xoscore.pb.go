@@ -345,7 +345,9 @@ type ReadRequest struct {
 	// and, with a stand-in for their payload, the others that those link to or depend on.
 	Cluster int32 `protobuf:"varint,6,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// With ids: of a record that the cluster does not see, send the id, `created` and `leaf_model_name`, or all of an Image.
-	Beyond        bool `protobuf:"varint,7,opt,name=beyond,proto3" json:"beyond,omitempty"`
+	Beyond bool `protobuf:"varint,7,opt,name=beyond,proto3" json:"beyond,omitempty"`
+	// Send no records, but ids and omitted. Only the model counts, and not those that derive from it.
+	Survey        bool `protobuf:"varint,8,opt,name=survey,proto3" json:"survey,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -429,11 +431,22 @@ func (x *ReadRequest) GetBeyond() bool {
 	return false
 }
 
+func (x *ReadRequest) GetSurvey() bool {
+	if x != nil {
+		return x.Survey
+	}
+	return false
+}
+
 type ReadReply struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Records [][]byte               `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
 	// The server ended the page, by count or by size, before the last record.
-	More          bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	More bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	// For a survey: the records that may be other than OK, with the first hundred of the rest by name, and the number of the
+	// others. Both are empty where there are few, or the caller may not see all.
+	Ids           []int32 `protobuf:"varint,3,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	Omitted       int64   `protobuf:"varint,4,opt,name=omitted,proto3" json:"omitted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -480,6 +493,20 @@ func (x *ReadReply) GetMore() bool {
 		return x.More
 	}
 	return false
+}
+
+func (x *ReadReply) GetIds() []int32 {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *ReadReply) GetOmitted() int64 {
+	if x != nil {
+		return x.Omitted
+	}
+	return 0
 }
 
 type WriteRequest struct {
@@ -957,7 +984,7 @@ const file_xoscore_proto_rawDesc = "" +
 	"\x04keys\x18\x01 \x03(\v2\x12.xoscore.RecordKeyR\x04keys\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x18\n" +
-	"\aresumed\x18\x04 \x01(\bR\aresumed\"\xcd\x01\n" +
+	"\aresumed\x18\x04 \x01(\bR\aresumed\"\xe5\x01\n" +
 	"\vReadRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12 \n" +
 	"\x05query\x18\x02 \x01(\v2\n" +
@@ -966,10 +993,13 @@ const file_xoscore_proto_rawDesc = "" +
 	"\bafter_id\x18\x04 \x01(\x05R\aafterId\x12'\n" +
 	"\x0fwithout_payload\x18\x05 \x01(\bR\x0ewithoutPayload\x12\x18\n" +
 	"\acluster\x18\x06 \x01(\x05R\acluster\x12\x16\n" +
-	"\x06beyond\x18\a \x01(\bR\x06beyond\"9\n" +
+	"\x06beyond\x18\a \x01(\bR\x06beyond\x12\x16\n" +
+	"\x06survey\x18\b \x01(\bR\x06survey\"e\n" +
 	"\tReadReply\x12\x18\n" +
 	"\arecords\x18\x01 \x03(\fR\arecords\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"\x8b\x01\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\x12\x10\n" +
+	"\x03ids\x18\x03 \x03(\x05R\x03ids\x12\x18\n" +
+	"\aomitted\x18\x04 \x01(\x03R\aomitted\"\x8b\x01\n" +
 	"\fWriteRequest\x122\n" +
 	"\n" +
 	"operations\x18\x01 \x03(\v2\x12.xoscore.OperationR\n" +

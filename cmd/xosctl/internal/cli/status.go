@@ -39,7 +39,8 @@ With --check the exit status is 1 if anything needs attention.`,
 			if err != nil {
 				return err
 			}
-			list := slices.DeleteFunc(g.Within(scope, g.Everything()), func(r models.Record) bool { return recordgraph.Foreign(g.Reader(), r) })
+			list, omitted := g.Survey(scope)
+			list = slices.DeleteFunc(list, func(r models.Record) bool { return recordgraph.Foreign(g.Reader(), r) })
 			troubled := byUrgency(g, slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool { return g.Status(r).Settled() }))
 			if err := g.CheckScope(scope); err != nil && (check || g.Err() != nil) {
 				return err
@@ -51,7 +52,7 @@ With --check the exit status is 1 if anything needs attention.`,
 				unheard := unheardClusters(g, list)
 				a.noteDoubts(cmd.Context(), unheard)
 				a.printSilences(unheard)
-				a.printStatus(g, list, troubled, all)
+				a.printStatus(g, tally(g, list, omitted), troubled, all)
 			}
 			if err = cmp.Or(g.Err(), err); err == nil && check && len(troubled)+len(g.Unreadable) > 0 {
 				return exitStatus(1)
@@ -66,9 +67,9 @@ With --check the exit status is 1 if anything needs attention.`,
 	return cmd
 }
 
-func (a *app) printStatus(g *records.Graph, list, troubled []models.Record, all bool) {
+func (a *app) printStatus(g *records.Graph, counts string, troubled []models.Record, all bool) {
 	if len(troubled) == 0 {
-		a.out.Linef("Nothing needs attention: %s.", tally(g, list))
+		a.out.Linef("Nothing needs attention: %s.", counts)
 		return
 	}
 	shown := troubled
@@ -83,12 +84,12 @@ func (a *app) printStatus(g *records.Graph, list, troubled []models.Record, all 
 	if len(troubled) > len(shown) {
 		a.out.Linef("and %d more, which --all lists", len(troubled)-len(shown))
 	}
-	a.out.Linef("\n%s. For more: xosctl describe %s", tally(g, list), records.Ref(troubled[0]))
+	a.out.Linef("\n%s. For more: xosctl describe %s", counts, records.Ref(troubled[0]))
 }
 
-// tally reads like "1 Failed, 12 OK".
-func tally(g *records.Graph, list []models.Record) string {
-	counts := map[models.State]int{}
+// tally reads like "1 Failed, 12 OK". The records that were omitted from the list are OK.
+func tally(g *records.Graph, list []models.Record, omitted int) string {
+	counts := map[models.State]int{models.StateOK: omitted}
 	for _, r := range list {
 		counts[g.Status(r).State]++
 	}

@@ -18,3 +18,6 @@ CREATE TABLE commits (
 );
 
 CREATE INDEX presence_by_cluster ON presence (cluster);
+
+ALTER TABLE records ADD COLUMN calm INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX records_by_calm ON records (model, calm);

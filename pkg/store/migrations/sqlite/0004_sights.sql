@@ -23,3 +23,7 @@ CREATE TABLE commits (
 );
 
 CREATE INDEX presence_by_cluster ON presence (cluster);
+
+-- calm is the cluster that has reported the record OK, or 0. With it, such records are counted without being read.
+ALTER TABLE records ADD COLUMN calm INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX records_by_calm ON records (model, calm);

@@ -1,0 +1,17 @@
+package coreserver
+
+import (
+	"context"
+
+	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/proto/xospb"
+)
+
+// survey counts over the whole core, so a caller with limits gets none and reads what it may see instead.
+func (s *Server) survey(ctx context.Context, m *models.Model) (*xospb.ReadReply, error) {
+	if clusterFilter(ctx, 0) != 0 {
+		return &xospb.ReadReply{}, nil
+	}
+	survey, err := s.store.Survey(ctx, m)
+	return &xospb.ReadReply{Ids: survey.IDs, Omitted: survey.Omitted}, err
+}
