@@ -25,7 +25,7 @@ import (
 )
 
 const fleetMethod = `SIMULATED: a real xoscore on PostgreSQL with durable commits, and %d agents in the benchmark's own process. Each has
-its own connection without TLS, and xosync's client, mirror, scheduler, plans and heartbeats. No cluster exists: an apply takes no time,
+its own token, its own connection without TLS, and xosync's client, mirror, scheduler, plans and heartbeats. No cluster exists: an apply takes no time,
 and makes xosync's two writes to the core. Each cluster gets %d resource records of one ConfigMap, stored %d to a call, one record for
 every cluster in turn, while the agents work. The time runs from the first call until the core has acknowledged every OK.
 Then %d edits of random records are timed one by one, from the call until the agent's mirror has the edit. The restart kills xoscore,

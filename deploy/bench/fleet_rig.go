@@ -74,7 +74,7 @@ func (b *bench) startRig(ctx context.Context, clusters int, configure func(i int
 
 // startCore starts xoscore, at the same address each time, and connects the user anew.
 func (r *rig) startCore(ctx context.Context) (err error) {
-	env := append(r.env(r.config.Username), "XOS_DB="+r.database, "XOS_SYNCHRONIZER_USERNAME="+synchronizer, "XOS_SYNCHRONIZER_PASSWORD="+r.config.Password)
+	env := append(r.env(r.config.Username), "XOS_DB="+r.database)
 	if r.daemon, err = r.bench.startDaemon("xoscore", r.dir, env); err != nil {
 		return err
 	}
@@ -101,8 +101,10 @@ func (r *rig) addClusters(ctx context.Context, n int) (err error) {
 	return err
 }
 
-func (r *rig) credentials(context.Context, models.Record) (coreclient.Config, error) {
-	return coreclient.Config{Addr: r.config.Addr, Username: synchronizer, Password: r.config.Password}, nil
+// credentials makes a cluster's token.
+func (r *rig) credentials(ctx context.Context, cluster models.Record) (coreclient.Config, error) {
+	token, err := r.client.CreateToken(ctx, models.Name(cluster), models.Grant{Role: models.RoleSynchronizer, Clusters: []int32{cluster.GetId()}}, 0)
+	return coreclient.Config{Addr: r.config.Addr, Token: token.Secret}, err
 }
 
 // awaitAgents returns once every agent's mirror is current, and the core has heard from each since it started.

@@ -9,7 +9,7 @@ import (
 
 // survey counts over the whole core, so a caller with limits gets none and reads what it may see instead.
 func (s *Server) survey(ctx context.Context, m *models.Model) (*xospb.ReadReply, error) {
-	if clusterFilter(ctx, 0) != 0 {
+	if callerOf(ctx).token.Limited() {
 		return &xospb.ReadReply{}, nil
 	}
 	survey, err := s.store.Survey(ctx, m)

@@ -20,12 +20,16 @@ import (
 const (
 	maxGroupJobs = 256
 	maxGroupTime = 20 * time.Millisecond
+	// It takes them on in waves of so many jobs, or of so many records to read.
+	waveJobs, waveReads = 128, 256
 )
 
 // job is work for a write transaction, which it shares with the jobs that wait beside it.
 type job struct {
 	// run returns a refusal only if it has changed nothing. Any other error fails the whole transaction.
 	run func(*tx) error
+	// reads are records that it is known to read. They are fetched along with those of other jobs.
+	reads []key
 	// upkeep marks the store's own housework, whose commits are not counted, so that a core at rest shows none.
 	upkeep bool
 	err    error
@@ -99,17 +103,17 @@ func (s *Store) commitGroup(w *writer, first *job) (group []*job, err error) {
 	defer stop()
 	err = s.commit(ctx, w, func(t *tx) error {
 		t.db.progress = progress
-		for j, start := first, time.Now(); j != nil; {
-			if j.err = j.run(t); j.err != nil && !isRefusal(j.err) {
-				return j.err
+		for done, start := 0, time.Now(); done == 0 || time.Since(start) < maxGroupTime; {
+			if group = s.gather(group, min(done+waveJobs, maxGroupJobs)); done == len(group) {
+				break
 			}
-			if j = nil; len(group) < maxGroupJobs && time.Since(start) < maxGroupTime {
-				select {
-				case j = <-s.jobs:
-					group = append(group, j)
-				default:
+			t.prefetchFor(group[done:])
+			for _, j := range group[done:] {
+				if j.err = j.run(t); j.err != nil && !isRefusal(j.err) {
+					return j.err
 				}
 			}
+			done = len(group)
 		}
 		return nil
 	})
@@ -117,6 +121,35 @@ func (s *Store) commitGroup(w *writer, first *job) (group []*job, err error) {
 		err = status.Errorf(codes.Unavailable, "the core's database gave no answer for %s", s.engine.dialect().stall)
 	}
 	return group, err
+}
+
+// gather adds the jobs that are waiting, until the group has the given size or a wave's worth of records to read.
+func (s *Store) gather(group []*job, size int) []*job {
+	for reads := 0; len(group) < size && reads < waveReads; {
+		select {
+		case j := <-s.jobs:
+			group, reads = append(group, j), reads+len(j.reads)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// prefetchFor reads the records of some jobs in one query. In another it reads the parents of those that no cluster
+// holds yet, which a synchronizer's right to them rests on.
+func (t *tx) prefetchFor(jobs []*job) {
+	var keys, parents []key
+	for _, j := range jobs {
+		keys = append(keys, j.reads...)
+	}
+	t.prefetch(keys)
+	for _, k := range keys {
+		if r := t.rows[k]; r != nil && !r.record.GetBackendNeedDelete() {
+			parents = append(parents, r.parents()...)
+		}
+	}
+	t.prefetch(parents)
 }
 
 // watchdog returns a context that ends once progress has not been called for the given time. For 0, it never ends.
@@ -144,7 +177,10 @@ func (s *Store) commit(ctx context.Context, w *writer, work func(*tx) error) err
 	if err := t.finish(); err != nil {
 		return err
 	}
-	if err := t.exec(`COMMIT`); err != nil {
+	if err := w.db.held.flush(ctx); err != nil {
+		return err
+	}
+	if err := w.db.execNow(ctx, `COMMIT`); err != nil {
 		if _, undone := s.engine.full(err); !undone {
 			s.hub.reset(status.Error(codes.Unavailable, "the core cannot tell whether a commit was stored; read everything again"))
 		}
@@ -170,7 +206,9 @@ func (w *writer) begin(ctx context.Context, pool *sql.DB, d *dialect) (err error
 			if w.conn, err = pool.Conn(ctx); err != nil {
 				return err
 			}
-			w.db = &statements{on: w.conn}
+			if w.db = (&statements{on: w.conn}); d.pipelined {
+				w.db.held = &pipeline{conn: w.conn}
+			}
 		}
 		if _, err = w.conn.ExecContext(ctx, d.begin); err == nil || spare == 0 || w.conn.PingContext(ctx) == nil {
 			return err

@@ -38,6 +38,8 @@ type dialect struct {
 	begin, snapshot string
 	// stall bounds each statement of a write, where the database can hang. Zero is no bound.
 	stall time.Duration
+	// pipelined says that the writer sends statements together.
+	pipelined bool
 	// among follows a column, and holds if that is in the list $1, written between the two brackets.
 	among, brackets string
 	// elements is a table with a row for each element of the JSON array $1, which is in its column value.

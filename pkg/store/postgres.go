@@ -30,10 +30,11 @@ var postgresDialect = dialect{
 	},
 	version: `SHOW server_version`,
 	// The lock puts the replicas' writes in one order. Its number is "xoscore" in ASCII.
-	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(33899542065869413)`,
-	snapshot: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0`,
-	stall:    45 * time.Second,
-	among:    `= ANY($1::text::bigint[])`, brackets: "{}",
+	begin:     `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(33899542065869413)`,
+	snapshot:  `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0`,
+	stall:     45 * time.Second,
+	pipelined: true,
+	among:     `= ANY($1::text::bigint[])`, brackets: "{}",
 	elements: `jsonb_array_elements($1::text::jsonb)`,
 	headHas:  `position($3::bytea IN head) > 0`,
 }

@@ -104,6 +104,15 @@ func (r *row) parent(f *models.Field) key {
 	return keyOf(f.Target, r.get(f.Name).Int())
 }
 
+func (r *row) parents() (keys []key) {
+	for _, f := range r.model.Fields {
+		if f.Kind == models.KindLink && r.parent(f) != 0 {
+			keys = append(keys, r.parent(f))
+		}
+	}
+	return keys
+}
+
 func (r *row) state() int {
 	switch {
 	case r.record.GetDeleted():

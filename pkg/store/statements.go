@@ -20,11 +20,16 @@ type statements struct {
 	prepared sync.Map
 	// progress, unless nil, is called before each statement.
 	progress func()
+	// held is nil except for the writer of a PostgreSQL database.
+	held *pipeline
 }
 
 func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 	if s.progress != nil {
 		s.progress()
+	}
+	if err := s.held.flush(ctx); err != nil {
+		return nil, err
 	}
 	if known, ok := s.prepared.Load(query); ok {
 		return known.(*sql.Stmt), nil
@@ -39,7 +44,18 @@ func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, erro
 	return statement, nil
 }
 
+// exec may only queue the statement, to be run before the next query.
 func (s *statements) exec(ctx context.Context, query string, arguments ...any) error {
+	if s.held == nil {
+		return s.execNow(ctx, query, arguments...)
+	}
+	if s.progress != nil {
+		s.progress()
+	}
+	return s.held.add(ctx, query, arguments)
+}
+
+func (s *statements) execNow(ctx context.Context, query string, arguments ...any) error {
 	statement, err := s.prepare(ctx, query)
 	if err == nil {
 		_, err = statement.ExecContext(ctx, arguments...)

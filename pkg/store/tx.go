@@ -49,7 +49,7 @@ func (t *tx) load(k key, whole bool) (*row, error) {
 
 // prefetch reads in one query those of the rows that load would read one by one. What goes wrong here, load meets again.
 func (t *tx) prefetch(keys []key) {
-	keys = slices.DeleteFunc(slices.Clone(keys), func(k key) (known bool) {
+	keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(k key) (known bool) {
 		_, known = t.rows[k]
 		return known
 	})

@@ -68,7 +68,7 @@ type Outcome struct {
 // Write makes the writes, and returns once they are on disk. With an error other than Unavailable, none was stored.
 func (s *Store) Write(ctx context.Context, batch Batch) ([]Outcome, error) {
 	w := newWriting(batch)
-	if err := s.transact(ctx, w.run); err != nil {
+	if err := s.submit(ctx, &job{run: w.run, reads: w.reads()}); err != nil {
 		return nil, err
 	}
 	// Rows are immutable, so the copies for the caller need not hold up the writer.
@@ -161,7 +161,6 @@ func (w *writing) run(t *tx) (err error) {
 }
 
 func (w *writing) applyAll() (failed bool, err error) {
-	w.prefetch(w.targets())
 	for i, op := range w.Ops {
 		before := len(w.changes)
 		r, err := w.apply(op, w.inputs[i])
@@ -186,10 +185,14 @@ func (w *writing) applyAll() (failed bool, err error) {
 	return failed, nil
 }
 
-// targets returns the keys of the records that the batch updates or deletes.
-func (w *writing) targets() (keys []key) {
+// reads returns the keys of the records that the batch updates or deletes, and of those that its new ones link to.
+func (w *writing) reads() (keys []key) {
 	for i, op := range w.Ops {
-		if w.inputs[i].err == nil && op.Verb != xospb.Operation_CREATE {
+		switch {
+		case w.inputs[i].err != nil:
+		case op.Verb == xospb.Operation_CREATE:
+			keys = append(keys, (&row{model: models.Of(op.Record), record: op.Record}).parents()...)
+		default:
 			keys = append(keys, keyOf(models.Of(op.Record), op.Record.GetId()))
 		}
 	}

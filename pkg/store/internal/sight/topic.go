@@ -74,7 +74,15 @@ func moved(a, b models.Record) bool {
 	if !rejudged && !differs("backend_register") {
 		return false
 	}
-	// An edit sends a record whose holder is gone to the only cluster. A holder that is the owner is not gone.
-	holder := models.RegisterOf(b).Service
-	return differs("backend_register") && holder != models.RegisterOf(a).Service || rejudged && holder != 0 && holder != models.Get(b, "owner").Int()
+	// An edit sends a record whose holder is gone to the only cluster.
+	holder := holderOf(b)
+	return differs("backend_register") && holder != holderOf(a) || rejudged && holder != 0
+}
+
+// holderOf returns the cluster that holds a record's objects, or 0 if that is its owner, which places it anyway.
+func holderOf(r models.Record) int32 {
+	if holder := models.RegisterOf(r).Service; holder != models.Get(r, "owner").Int() {
+		return holder
+	}
+	return 0
 }
