@@ -21,9 +21,9 @@ help: ## List the targets
 build: ## Build bin/xosync, bin/xoscore and bin/xosctl
 	go build -ldflags '-s -X github.com/xosync/xosync/pkg/version.Version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
-demo: build ## Run an example on a throwaway cluster (ONCE=1 to exit, KUBECONFIG=FILE for your own)
+demo: build ## Run an example on a throwaway cluster (ONCE=1 to exit, FLEET=1 for a rollout, KUBECONFIG=FILE for your own)
 	@go build -o dist/build/demo ./deploy/demo
-	@exec dist/build/demo $(if $(filter-out 0,$(ONCE)),-once) -kubeconfig '$(CLUSTER)'
+	@exec dist/build/demo $(if $(filter-out 0,$(ONCE)),-once) $(if $(filter-out 0,$(FLEET)),-fleet) -kubeconfig '$(CLUSTER)'
 
 test: build ## Run every test, on a control plane of its own, and list what was skipped
 	@go run ./deploy/fetch etcd >/dev/null && go run ./deploy/fetch kubernetes >/dev/null

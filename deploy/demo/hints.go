@@ -35,16 +35,20 @@ func (s *session) printHints(recipe string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.writeEnv(); err != nil {
+		return err
+	}
+	fmt.Printf(hints, quote(s.path("env")), quote(recipe), s.statusPage, username, quote(s.path("password")), s.dir)
+	return nil
+}
+
+func (s *session) writeEnv() error {
 	path := s.binDir
 	if s.cluster != nil {
 		path += string(filepath.ListSeparator) + filepath.Dir(s.cluster.Kubectl)
 	}
 	script := fmt.Sprintf("export %s\nexport PATH=%s:\"$PATH\"\n", quote(s.env...), quote(path))
-	if err := os.WriteFile(s.path("env"), []byte(script), 0o600); err != nil {
-		return err
-	}
-	fmt.Printf(hints, quote(s.path("env")), quote(recipe), s.statusPage, username, quote(s.path("password")), s.dir)
-	return nil
+	return os.WriteFile(s.path("env"), []byte(script), 0o600)
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

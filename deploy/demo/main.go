@@ -29,13 +29,23 @@ func main() {
 	once := flag.Bool("once", false, "exit once the example has converged")
 	kubeconfig := flag.String("kubeconfig", "", "use this cluster, not a sandbox")
 	recipe := flag.String("recipe", "testdata/examples/hello.yaml", "where the example is")
+	fleet := flag.Bool("fleet", false, "show a rollout over three throwaway clusters")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(whileParentLives(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A closed pipe must not end the demo before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if err := run(ctx, *kubeconfig, *recipe, *once); err != nil {
+	var err error
+	switch {
+	case !*fleet:
+		err = run(ctx, *kubeconfig, *recipe, *once)
+	case *kubeconfig != "":
+		err = errors.New("FLEET=1 makes its own clusters, so it takes no KUBECONFIG")
+	default:
+		err = runFleet(ctx, *once)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}

@@ -102,7 +102,7 @@ func (s *session) useCluster(ctx context.Context, kubeconfig string) (err error)
 	return nil
 }
 
-func (s *session) startDaemons(ctx context.Context) error {
+func (s *session) startCore(ctx context.Context) error {
 	coreAddr, err := sandbox.FreeAddr()
 	if err != nil {
 		return err
@@ -112,12 +112,19 @@ func (s *session) startDaemons(ctx context.Context) error {
 	}
 	s.env = append(s.env, "XOS_ADDR="+coreAddr, "XOS_USERNAME="+username, "XOS_PASSWORD=@"+s.path("password"))
 
-	if s.xoscore, s.statusPage, err = s.startDaemon(ctx, "xoscore", "--listen", coreAddr, "--db", s.path("xos.db")); err != nil {
+	if s.xoscore, s.statusPage, err = s.startDaemon(ctx, "xoscore", "xoscore", "--listen", coreAddr, "--db", s.path("xos.db")); err != nil {
 		return err
 	}
 	fmt.Printf("xoscore holds the records, at %s\n", coreAddr)
+	return nil
+}
+
+func (s *session) startDaemons(ctx context.Context) (err error) {
+	if err := s.startCore(ctx); err != nil {
+		return err
+	}
 	var metrics string
-	if s.xosync, metrics, err = s.startDaemon(ctx, "xosync"); err != nil {
+	if s.xosync, metrics, err = s.startDaemon(ctx, "xosync", "xosync"); err != nil {
 		return err
 	}
 	fmt.Printf("xosync keeps the cluster equal to them; its metrics are at %s/metrics\n", metrics)
@@ -125,13 +132,13 @@ func (s *session) startDaemons(ctx context.Context) error {
 }
 
 // startDaemon waits until the daemon is ready, and returns the URL of its HTTP port.
-func (s *session) startDaemon(ctx context.Context, name string, args ...string) (daemon *sandbox.Process, url string, err error) {
+func (s *session) startDaemon(ctx context.Context, name, log string, args ...string) (daemon *sandbox.Process, url string, err error) {
 	addr, err := sandbox.FreeAddr()
 	if err != nil {
 		return nil, "", err
 	}
 	cmd := s.command(context.WithoutCancel(ctx), name, append(args, "--http-listen", addr)...)
-	if daemon, err = sandbox.StartProcess(cmd, s.path(name+".log")); err != nil {
+	if daemon, err = sandbox.StartProcess(cmd, s.path(log+".log")); err != nil {
 		return nil, "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, stageTimeout)

@@ -67,6 +67,8 @@ func New(connect Connect) *Page {
 	p.mux.Handle("GET "+Path+"{model}/{id}", view(p, "record.html", recordPage))
 	p.mux.Handle("GET "+Path+"audit", uncached(view(p, "audit.html", auditPage)))
 	p.mux.Handle("GET "+Path+"deleted", view(p, "deleted.html", deletedPage))
+	p.mux.Handle("GET "+Path+"fleets", uncached(view(p, "fleets.html", fleetsPage)))
+	p.mux.Handle("GET "+Path+"fleets/{name}", uncached(view(p, "fleet.html", fleetPage)))
 	sameSite := http.NewCrossOriginProtection()
 	p.mux.Handle("POST "+Path+"login", sameSite.Handler(http.HandlerFunc(p.logIn)))
 	p.mux.Handle("POST "+Path+"logout", sameSite.Handler(http.HandlerFunc(p.logOut)))
