@@ -50,6 +50,8 @@ type Options struct {
 	ServiceAccount string `json:"service_account,omitempty"`
 	// DeleteHoldSeconds, on a KubernetesService, is how long a mass delete is held. -1 holds it until it is confirmed.
 	DeleteHoldSeconds *int32 `json:"delete_hold_seconds,omitempty"`
+	// ClusterLabels, on a KubernetesService, are what fleets choose it by.
+	ClusterLabels map[string]string `json:"cluster_labels,omitempty"`
 	// HealthRules say how to judge objects. A record's come after those that it inherits, and the last for a kind counts.
 	HealthRules HealthRules `json:"health_rules,omitempty"`
 	// Ignore names the fields that are left to others. A record's entries add to its cluster's.
@@ -104,14 +106,14 @@ func CheckClusterOptions(r Record) error {
 	return err
 }
 
-// OptionsOf reads the record's options over the given defaults, of which a team's limits, DependsOn, DeleteHoldSeconds and the requests are not inherited.
+// OptionsOf reads the record's options over the given defaults, of which a team's limits, DependsOn, DeleteHoldSeconds, ClusterLabels and the requests are not inherited.
 //
 // Other XOS services keep their own data in the same field, so text that does not open with a brace and keys that are
 // not ours are passed over. Broken JSON, and a key that is nearly one of ours, are errors.
 func OptionsOf(r Record, defaults Options) (Options, error) {
 	options := defaults
 	options.DependsOn, options.Heal, options.Restart, options.DeleteHoldSeconds = nil, nil, nil, nil
-	options.RollbackID, options.TestID, options.Namespaced, options.ForClusters = "", "", nil, nil
+	options.RollbackID, options.TestID, options.Namespaced, options.ForClusters, options.ClusterLabels = "", "", nil, nil, nil
 	if options.GracePeriodSeconds != nil {
 		options.GracePeriodSeconds = new(*options.GracePeriodSeconds) // decoding writes through the pointer
 	}
@@ -182,7 +184,7 @@ func decodeOptions(text string, options *Options) error {
 			return err
 		}
 	}
-	return nil
+	return checkLabels(options.ClusterLabels)
 }
 
 // EditOptions changes the options stored in r, and keeps the keys that are not ours and the options that edit leaves as they are.

@@ -126,7 +126,13 @@ func (s *Server) write(ctx context.Context, batch store.Batch) ([]store.Outcome,
 	if err := c.mayWrite(); err != nil {
 		return nil, s.refuseBatch(ctx, batch, err)
 	}
-	batch.Author = authorOf(ctx)
+	guard, err := guardOf(ctx)
+	if err != nil {
+		return nil, err
+	} else if guard > 0 {
+		defer s.fleets.Nudge()
+	}
+	batch.Author, batch.Guard = authorOf(ctx), guard
 	outcomes, err := s.store.Write(ctx, batch)
 	for _, outcome := range outcomes {
 		if outcome.Record != nil {

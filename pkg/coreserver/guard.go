@@ -121,7 +121,7 @@ func (g guard) wrap(method string, handler grpc.MethodHandler) grpc.MethodHandle
 
 func decode(data []byte, request proto.Message) error {
 	switch request.(type) {
-	case models.Record:
+	case models.Record, *xospb.ApplyFleetRequest:
 	case *xospb.WriteRequest:
 		if n := countOperations(data); n > maxOperations {
 			return status.Errorf(codes.InvalidArgument, "a Write may have %d operations, and this one has %d", maxOperations, n)

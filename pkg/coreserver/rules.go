@@ -69,6 +69,13 @@ var rules = map[string]rule{
 	xospb.Access_ListTokens_FullMethodName:  people,
 	xospb.Access_RevokeToken_FullMethodName: people,
 	xospb.Access_RotateToken_FullMethodName: people,
+
+	xospb.Fleets_ApplyFleet_FullMethodName:   unlimited,
+	xospb.Fleets_SteerFleet_FullMethodName:   unlimited,
+	xospb.Fleets_ListFleets_FullMethodName:   unlimited,
+	xospb.Fleets_GetFleet_FullMethodName:     unlimited,
+	xospb.Fleets_GetFleetSpec_FullMethodName: unlimited,
+	xospb.Fleets_GetGuard_FullMethodName:     people,
 }
 
 func ruleOf(method string) rule {

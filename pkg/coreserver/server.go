@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
+	"github.com/xosync/xosync/pkg/coreserver/internal/fleets"
 	"github.com/xosync/xosync/pkg/coreserver/internal/login"
 	"github.com/xosync/xosync/pkg/signon"
 	"github.com/xosync/xosync/pkg/store"
@@ -59,6 +60,8 @@ type Server struct {
 	signOn          *signon.Config
 	sessionLifetime time.Duration
 	metrics         *metrics
+	fleets          *fleets.Keeper
+	background      sync.WaitGroup
 	questions       openQuestions
 
 	// network serves the listeners, and local the clients of Connect.
@@ -80,6 +83,8 @@ func New(records *store.Store, options Options) *Server {
 		questions: openQuestions{counts: map[topic]int{}},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.fleets = fleets.New(records, s.log)
+	s.background.Go(func() { s.fleets.Run(s.life) })
 	networkOptions := []grpc.ServerOption{
 		grpc.NumStreamWorkers(streamWorkers),
 		// A window that adapts costs a ping and its answer for nearly every call.
@@ -105,6 +110,7 @@ func (s *Server) newGRPC(options ...grpc.ServerOption) *grpc.Server {
 	xospb.RegisterAccessServer(guarded, accessService{server: s})
 	xospb.RegisterAuditServer(guarded, auditService{server: s})
 	xospb.RegisterSynchronizersServer(guarded, synchronizers{server: s})
+	xospb.RegisterFleetsServer(guarded, fleetService{server: s})
 	grpc_health_v1.RegisterHealthServer(guarded, health{server: s})
 	reflection.Register(server)
 	return server
@@ -121,6 +127,7 @@ func (s *Server) Serve(listener net.Listener) error {
 // Close refuses new calls, ends the streams, and waits for the calls under way.
 func (s *Server) Close() {
 	s.end()
+	defer s.background.Wait()
 	var stopping sync.WaitGroup
 	stopping.Go(s.network.GracefulStop)
 	stopping.Go(s.local.GracefulStop)

@@ -64,7 +64,7 @@ func (p Placeholders) For(cluster string, labels map[string]string) (pairs []str
 // DefinitionFor returns what the content means in one cluster.
 func (c Content) DefinitionFor(cluster string, labels map[string]string) (string, error) {
 	definition := c.Definition
-	if i := slices.IndexFunc(c.Overrides, func(o Override) bool { return Matches(Selector(o.Selector), labels) }); i >= 0 {
+	if i := slices.IndexFunc(c.Overrides, func(o Override) bool { return Matches(o.Selector, labels) }); i >= 0 {
 		definition = c.Overrides[i].Definition
 	}
 	found, err := PlaceholdersOf(definition)

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -191,8 +192,8 @@ func Selector(text string) labels.Selector {
 }
 
 // Matches reports whether the selector chooses a cluster with those labels.
-func Matches(selector labels.Selector, set map[string]string) bool {
-	return selector.Matches(labels.Set(set))
+func Matches(selector string, set map[string]string) bool {
+	return Selector(selector).Matches(labels.Set(set))
 }
 
 // Applied is the answer to a Spec.
@@ -218,6 +219,11 @@ const (
 	Prune  Verb = "prune"
 	Delete Verb = "delete"
 )
+
+// Known reports whether the verb is one of those above.
+func (v Verb) Known() bool {
+	return slices.Contains([]Verb{Pause, Resume, Approve, Rollback, Prune, Delete}, v)
+}
 
 // Command is a verb with its particulars.
 type Command struct {

@@ -73,6 +73,14 @@ type Status struct {
 	History []Version `json:"history"`
 }
 
+// Members returns those of every stage, and then those that have left.
+func (s Status) Members() (all []Member) {
+	for _, stage := range s.Stages {
+		all = append(all, stage.Members...)
+	}
+	return append(all, s.Left...)
+}
+
 // StageState says how far the latest version has got in a stage.
 type StageState string
 
@@ -116,12 +124,17 @@ type Failure struct {
 	// Object is such as "Deployment shop/web", if one is to blame.
 	Object string `json:"object,omitempty"`
 	Cause  string `json:"cause"`
+	// Deadline, unless 0, is the time that has run out.
+	Deadline Duration `json:"deadline,omitempty"`
 }
 
 func (f Failure) String() string {
 	text := f.Cause
 	if f.Object != "" {
 		text = f.Object + ": " + text
+	}
+	if f.Deadline != 0 {
+		text = "not OK within " + f.Deadline.String() + ": " + text
 	}
 	if f.Cluster != "" {
 		text = "cluster " + f.Cluster + ": " + text

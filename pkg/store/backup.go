@@ -26,6 +26,9 @@ type entry struct {
 	Deletion *storedDeletion `json:"deletion,omitempty"`
 	Audit    *storedEntry    `json:"audit,omitempty"`
 	Token    *storedToken    `json:"token,omitempty"`
+	Fleet    *Fleet          `json:"fleet,omitempty"`
+	Text     *storedText     `json:"text,omitempty"`
+	Guard    *Guard          `json:"guard,omitempty"`
 	End      bool            `json:"end,omitempty"`
 }
 
@@ -66,6 +69,9 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 		results  storedResults
 		deletion storedDeletion
 		logged   storedEntry
+		fleet    Fleet
+		text     storedText
+		guard    Guard
 		token    storedToken
 	)
 	if err := lines.Encode(entry{Version: backupVersion}); err != nil {
@@ -83,6 +89,9 @@ func (s *Store) Backup(ctx context.Context, out io.Writer) (records int, err err
 		{selectDeletions + `ORDER BY key`, deletion.columns(), entry{Deletion: &deletion}},
 		{`SELECT ` + auditColumns + ` FROM audit ORDER BY time, tie`, logged.columns(), entry{Audit: &logged}},
 		{selectTokens + `ORDER BY digest`, token.columns(), entry{Token: &token}},
+		{`SELECT id, name, state FROM fleets ORDER BY id`, columns{&fleet.ID, &fleet.Name, &fleet.State}, entry{Fleet: &fleet}},
+		{`SELECT id, fleet, body FROM texts ORDER BY id`, columns{&text.ID, &text.Fleet, &text.Body}, entry{Text: &text}},
+		{selectGuards + `ORDER BY key`, guard.columns(), entry{Guard: &guard}},
 	} {
 		if err := db.each(ctx, table.query, nil, table.into, func() error {
 			if table.line.Record != nil {
@@ -170,7 +179,7 @@ func (t *tx) clearForRestore() error {
 			return err
 		}
 	}
-	for _, table := range []string{"records", "bulks", "links", "revisions", "results", "deletions", "sessions"} {
+	for _, table := range []string{"records", "bulks", "links", "revisions", "results", "deletions", "fleets", "texts", "guards", "sessions"} {
 		if err := t.exec(`DELETE FROM ` + table); err != nil {
 			return err
 		}
@@ -190,7 +199,7 @@ func (t *tx) restore(e entry) error {
 		if err != nil {
 			return err
 		}
-		if r.partial || r.key != keyOf(r.model, r.record.GetId()) {
+		if r.partial && r.share == nil || r.key != keyOf(r.model, r.record.GetId()) {
 			return errDamagedBackup
 		}
 		defer clear(t.rows)
@@ -211,6 +220,12 @@ func (t *tx) restore(e entry) error {
 		return t.insertEntry(e.Audit)
 	case e.Token != nil:
 		return t.insertToken(e.Token)
+	case e.Fleet != nil:
+		return t.saveFleet(e.Fleet)
+	case e.Text != nil:
+		return t.resealText(*e.Text)
+	case e.Guard != nil:
+		return t.saveGuard(e.Guard)
 	case e.Results != nil:
 		return t.saveResults(key(e.Results.Key), e.Results.Body)
 	default:

@@ -32,6 +32,9 @@ func (w *writing) planDeletion(root *row, ifUnreferenced bool) (plan deletion, e
 	if plan.options, err = w.admitDeletion(root, effects); err != nil {
 		return plan, err
 	}
+	if err := w.keepMember(root); err != nil {
+		return plan, err
+	}
 	users := slices.Clip(effects.Taken)
 	for _, ref := range effects.Cleared {
 		if plan.cleared = append(plan.cleared, clearedLink{keyOf(models.Of(ref.Record), ref.Record.GetId()), ref.Link}); !ref.Record.GetDeleted() {

@@ -102,7 +102,7 @@ func (t *tx) purge(k key) (err error) {
 }
 
 // forget removes all that is left of a reaped record.
-func (t *tx) forget(k key) error { return t.removeFrom(k, "deletions", "revisions", "bulks") }
+func (t *tx) forget(k key) error { return t.removeFrom(k, "deletions", "revisions", "bulks", "guards") }
 
 func (t *tx) removeFrom(k key, tables ...string) error {
 	for _, table := range tables {

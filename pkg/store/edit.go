@@ -40,6 +40,9 @@ func (w *writing) create(op Op, values models.Values) (*row, error) {
 	if err != nil {
 		return nil, err
 	}
+	if given, err = w.reshare(op, nil, r, given); err != nil {
+		return nil, err
+	}
 	if err := w.check(nil, r, m.Fields); err != nil {
 		return nil, err
 	}
@@ -75,7 +78,10 @@ func (w *writing) put(old, r *row, changed []*models.Field) error {
 	if err := w.save(old, r); err != nil || old != nil && old.edits == r.edits {
 		return err
 	}
-	return w.saveRevision(r, w.Author, changed)
+	if err := w.saveRevision(r, w.Author, changed); err != nil {
+		return err
+	}
+	return w.noteGuard(old, r)
 }
 
 func (w *writing) update(op Op, old *row, values models.Values) (*row, error) {
@@ -88,6 +94,9 @@ func (w *writing) update(op Op, old *row, values models.Values) (*row, error) {
 		models.Set(r.record, f.Name, values[f.Name])
 	}
 	if changed, err = w.admit(op, old, r, changed); err != nil {
+		return nil, err
+	}
+	if changed, err = w.reshare(op, old, r, changed); err != nil {
 		return nil, err
 	}
 	checked, deleting := changed, r.record.GetDeleted() && !old.record.GetDeleted()

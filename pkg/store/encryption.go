@@ -39,7 +39,10 @@ func (s *Store) adoptKeys(ctx context.Context) error {
 	if err := s.transact(ctx, func(t *tx) error { return t.useKey(current) }); err != nil {
 		return err
 	}
-	count := 0
+	count, err := s.resealTexts(ctx)
+	if err != nil {
+		return err
+	}
 	for _, m := range models.All() {
 		for after, more := key(0), encrypted(m); more; {
 			if err := s.transact(ctx, func(t *tx) error {

@@ -31,12 +31,14 @@ type storedRevision struct {
 	Fields string `json:"fields"`
 	Body   []byte `json:"body"`
 	Note   string `json:"note,omitempty"`
+	// Shared is the text that the body refers to, or 0.
+	Shared int64 `json:"shared,omitempty"`
 }
 
-const selectRevisions = `SELECT key, number, model, author, fields, body, note FROM revisions `
+const selectRevisions = `SELECT key, number, model, author, fields, body, note, shared FROM revisions `
 
 func (r *storedRevision) columns() columns {
-	return columns{&r.Key, &r.Number, &r.Model, &r.Author, &r.Fields, &r.Body, &r.Note}
+	return columns{&r.Key, &r.Number, &r.Model, &r.Author, &r.Fields, &r.Body, &r.Note, &r.Shared}
 }
 
 func (s *Store) decodeRevision(r *storedRevision) (*row, error) {
@@ -44,8 +46,8 @@ func (s *Store) decodeRevision(r *storedRevision) (*row, error) {
 }
 
 func (t *tx) insertRevision(r *storedRevision) error {
-	return t.exec(`INSERT INTO revisions (key, number, model, author, fields, body, note) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		r.Key, r.Number, r.Model, r.Author, r.Fields, r.Body, r.Note)
+	return t.exec(`INSERT INTO revisions (key, number, model, author, fields, body, note, shared) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		r.Key, r.Number, r.Model, r.Author, r.Fields, r.Body, r.Note, r.Shared)
 }
 
 func (t *tx) saveRevision(r *row, author Author, changed []*models.Field) error {
@@ -61,7 +63,11 @@ func (t *tx) saveRevision(r *row, author Author, changed []*models.Field) error 
 	for i, f := range changed {
 		names[i] = f.Name
 	}
-	err = t.insertRevision(&storedRevision{int64(r.key), r.edits, r.model.Name, author.Name, strings.Join(names, " "), body, storableText(author.Note)})
+	revision := storedRevision{int64(r.key), r.edits, r.model.Name, author.Name, strings.Join(names, " "), body, storableText(author.Note), 0}
+	if r.share != nil {
+		revision.Shared = r.share.Text
+	}
+	err = t.insertRevision(&revision)
 	if err != nil || r.edits <= keptRevisions {
 		return err
 	}
@@ -72,15 +78,21 @@ func (t *tx) saveRevision(r *row, author Author, changed []*models.Field) error 
 func (s *Store) History(ctx context.Context, m *models.Model, id int32) ([]Revision, error) {
 	var (
 		history []Revision
+		rows    []*row
 		from    storedRevision
 	)
 	err := s.reads.each(ctx, selectRevisions+`WHERE key = (SELECT key FROM records WHERE key = $1) ORDER BY number DESC`, args{int64(keyOf(m, id))}, from.columns(), func() error {
 		r, err := s.decodeRevision(&from)
 		if err == nil && r.model.Is(m) {
-			history = append(history, Revision{from.Number, from.Author, strings.Fields(from.Fields), r.view(m), from.Note})
+			history = append(history, Revision{from.Number, from.Author, strings.Fields(from.Fields), nil, from.Note})
+			rows = append(rows, r)
 		}
 		return err
 	})
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = s.expand(ctx, s.reads, rows[i])
+		history[i].Record = rows[i].view(m)
+	}
 	if err == nil && len(history) == 0 {
 		err = notFound(m, id)
 	}

@@ -106,7 +106,9 @@ func (*postgresEngine) full(err error) (full, undone bool) {
 	return full, full && fault.SeverityUnlocalized == "ERROR"
 }
 
-func (*postgresEngine) scrub() string { return `VACUUM FULL records, bulks, revisions, deletions` }
+func (*postgresEngine) scrub() string {
+	return `VACUUM FULL records, bulks, revisions, deletions, texts`
+}
 
 func (*postgresEngine) close() error { return nil }
 

@@ -63,6 +63,8 @@ type row struct {
 	edits int32
 	// bulky says that the bulk field is stored apart, and partial that it has not been read into record.
 	bulky, partial bool
+	// share, unless nil, is stored in place of the definition.
+	share *Share
 	// size is about that of the record on the wire.
 	size int
 }
@@ -176,6 +178,9 @@ func (s *Store) decode(from *stored) (*row, error) {
 	if err == nil {
 		err = proto.Unmarshal(head, r.record)
 	}
+	if err == nil {
+		err = r.takeShare()
+	}
 	if f := bulkField(r.model); err == nil && f != nil && from.Bulk != nil {
 		var bulk []byte
 		bulk, err = s.keys.Unwrap(from.Key, from.Bulk)
@@ -188,7 +193,7 @@ func (s *Store) decode(from *stored) (*row, error) {
 }
 
 func (t *tx) encode(r *row, record models.Record) ([]byte, error) {
-	data, err := proto.Marshal(record)
+	data, err := proto.Marshal(r.withShare(record))
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +210,14 @@ func (s *Store) load(ctx context.Context, db *statements, k key, whole bool) (*r
 	if found, err := db.one(ctx, query, args{int64(k)}, from.columns()...); !found || err != nil {
 		return nil, err
 	}
-	return s.decode(&from)
+	r, err := s.decode(&from)
+	if err == nil && whole {
+		err = s.expand(ctx, db, r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 // loadHeads returns those of the rows that exist, in order. They may be partial.
@@ -255,7 +267,7 @@ func (t *tx) save(old, r *row) error {
 // saveBulk stores a long bulk field apart, and returns the rest of the record.
 func (t *tx) saveBulk(old, r *row) (models.Record, error) {
 	f := bulkField(r.model)
-	if f == nil || r.partial {
+	if f == nil || r.partial || r.share != nil {
 		return r.record, nil
 	}
 	text := r.get(f.Name).Text()

@@ -66,6 +66,7 @@ type Store struct {
 	hub     hub
 	mail    *postOffice
 	roster  *roster
+	texts   textCache
 	tokens  tokenCache
 
 	closed     <-chan struct{}

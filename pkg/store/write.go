@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -32,6 +33,8 @@ type Op struct {
 	SpareProtected bool
 	Brief          bool
 	Results        []byte
+	// Share, for a FleetWriter, gives a resource record a shared definition.
+	Share *Share
 	// Malformed stands for an operation that could not be decoded, which fails with that error in its turn.
 	Malformed error
 }
@@ -44,6 +47,8 @@ type Batch struct {
 	// Origin is left out by the watchers that name it.
 	Origin string
 	Author Author
+	// Guard, if above 0, has each edit of a resource record undone if that fails, or is not OK within that time.
+	Guard time.Duration
 }
 
 // Author is who writes.
@@ -106,6 +111,8 @@ type writing struct {
 	// entries are for the audit log, and deletion is the number of all that the batch deletes.
 	entries  []models.AuditEntry
 	deletion int64
+	// byFleet allows the deletion of members.
+	byFleet bool
 }
 
 // input is what an Op asks to store, as far as that can be checked without the database.
@@ -266,7 +273,7 @@ func (w *writing) resolveLinks(op Op, values models.Values) error {
 // target finds the record of an update or a deletion, and checks the conditions on it.
 func (w *writing) target(op Op, values models.Values) (*row, error) {
 	m, id := models.Of(op.Record), op.Record.GetId()
-	whole := op.Verb == xospb.Operation_UPDATE
+	whole := op.Verb == xospb.Operation_UPDATE && op.Share == nil
 	if f := bulkField(m); op.Brief && op.Synchronizer && (f == nil || !values[f.Name].IsSet()) {
 		whole = false
 	}

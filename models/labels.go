@@ -1,0 +1,35 @@
+package models
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+)
+
+// The syntax of Kubernetes' labels.
+const labelWord = `[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?`
+
+var (
+	labelKey   = regexp.MustCompile(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?` + labelWord + `$`)
+	labelValue = regexp.MustCompile(`^(` + labelWord + `)?$`)
+)
+
+// ClusterLabels returns a KubernetesService's labels. One whose options cannot be read has none.
+func ClusterLabels(cluster Record) map[string]string {
+	options, _ := OptionsOf(cluster, Options{})
+	return options.ClusterLabels
+}
+
+func checkLabels(labels map[string]string) error {
+	const rule = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if !labelKey.MatchString(key) {
+			return fmt.Errorf("%.100q cannot be a label's key, which has %s, and may follow a prefix such as example.com/", key, rule)
+		}
+		if !labelValue.MatchString(labels[key]) {
+			return fmt.Errorf("%.100q cannot be the value of the label %s, which has %s", labels[key], key, rule)
+		}
+	}
+	return nil
+}
