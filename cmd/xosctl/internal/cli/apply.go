@@ -11,6 +11,7 @@ func init() { register(groupFiles, applyCommand) }
 func applyCommand(a *app) *cobra.Command {
 	var target targetFlags
 	var write writeFlags
+	var guard guardFlags
 	cmd := &cobra.Command{
 		Use:   "apply -f PATH",
 		Short: "Store a recipe, manifests, a chart, a kustomization or an application template",
@@ -32,14 +33,21 @@ A chart is a folder, a .tgz, an oci:// reference or REPOSITORY/NAME. Its release
 			if err != nil {
 				return err
 			}
+			ctx, err := a.guarded(cmd, guard)
+			if err != nil {
+				return err
+			}
 			var all ops.Plan
 			for _, op := range operations {
-				changes, err := a.commit(cmd.Context(), write.dryRun, op)
+				changes, err := a.commit(ctx, write.dryRun, op)
 				if err != nil {
 					return err
 				}
 				a.report(changes, write)
 				all = append(all, changes...)
+			}
+			if err := a.settleGuards(cmd.Context(), guard, write, all); err != nil {
+				return err
 			}
 			if err := a.settle(cmd.Context(), write, all); err != nil {
 				return err
@@ -52,5 +60,6 @@ A chart is a folder, a .tgz, an oci:// reference or REPOSITORY/NAME. Its release
 	}
 	target.add(cmd)
 	write.add(cmd)
+	guard.add(cmd)
 	return cmd
 }

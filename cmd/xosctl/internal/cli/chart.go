@@ -92,7 +92,11 @@ func (a *app) loadChart(ctx context.Context, f *fileFlags) (s sources, err error
 		Warn: func(remark string) { a.notef("warning: %s", remark) },
 	}
 	if f.storing {
-		if err := a.situate(ctx, spec, &request); err != nil {
+		situate := a.situate
+		if f.situate != nil {
+			situate = f.situate
+		}
+		if err := situate(ctx, spec, &request); err != nil {
 			return s, err
 		}
 		// The namespace is rendered into the objects, so the record must keep to it.

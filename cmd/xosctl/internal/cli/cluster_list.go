@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/recordgraph"
@@ -16,6 +17,7 @@ import (
 // clusterSummary is a line of the list of clusters.
 type clusterSummary struct {
 	models.Presence
+	Labels map[string]string `json:"labels,omitempty"`
 	// Records counts those in the cluster, and States those of each state.
 	Records int                  `json:"records"`
 	States  map[models.State]int `json:"states"`
@@ -39,7 +41,7 @@ func listClustersCommand(a *app) *cobra.Command {
 			} else if output.json() {
 				return printJSON(a, list)
 			}
-			rows := [][]string{{"NAME", "XOSYNC", "LAST HEARD", "VERSION", "RECORDS", "STATES"}}
+			rows := [][]string{{"NAME", "XOSYNC", "LAST HEARD", "VERSION", "RECORDS", "STATES", "LABELS"}}
 			for _, c := range list {
 				var states []string
 				for _, state := range recordgraph.States() {
@@ -47,7 +49,7 @@ func listClustersCommand(a *app) *cobra.Command {
 						states = append(states, fmt.Sprint(c.States[state], " ", state))
 					}
 				}
-				rows = append(rows, []string{c.Name, string(c.Liveness), timeOrNever(c.Heard), c.Version, fmt.Sprint(c.Records), strings.Join(states, ", ")})
+				rows = append(rows, []string{c.Name, string(c.Liveness), timeOrNever(c.Heard), c.Version, fmt.Sprint(c.Records), strings.Join(states, ", "), labels.Set(c.Labels).String()})
 			}
 			a.plainTable(rows)
 			return nil
@@ -62,6 +64,7 @@ func summarizeClusters(g *records.Graph) (list []*clusterSummary) {
 	for _, r := range all {
 		if models.Leaf(r) == models.KubernetesService {
 			c := &clusterSummary{Presence: models.Presence{Cluster: r.GetId(), Name: models.Name(r), Liveness: models.CannotTell}, States: map[models.State]int{}}
+			c.Labels = models.ClusterLabels(r)
 			list, byID[r.GetId()] = append(list, c), c
 		}
 	}

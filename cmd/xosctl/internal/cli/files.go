@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/xosync/xosync/cmd/xosctl/internal/chart"
 	"github.com/xosync/xosync/cmd/xosctl/internal/input"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/ops"
@@ -32,6 +33,8 @@ type fileFlags struct {
 	// storing says that the definitions are for records with the service and options of destination.
 	storing     bool
 	destination ops.Resource
+	// situate, unless nil, is what tells a chart of its record and cluster.
+	situate func(context.Context, ops.Resource, *chart.Request) error
 }
 
 func (f *fileFlags) add(cmd *cobra.Command) {

@@ -102,6 +102,7 @@ func (p *planner) command(use, short string, check cobra.PositionalArgs, read fu
 	}
 	// These mean nothing to a plan, and are taken so that one line of a script can serve both commands.
 	new(writeFlags).add(cmd)
+	new(guardFlags).add(cmd)
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	return cmd
 }

@@ -1,0 +1,212 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/xosync/xosync/cmd/xosctl/internal/chart"
+	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/fleet"
+	"github.com/xosync/xosync/pkg/manifest"
+	"github.com/xosync/xosync/pkg/ops"
+)
+
+// fleetFlags say what a fleet should be.
+type fleetFlags struct {
+	base      variantFlags
+	options   optionFlags
+	policy    policyFlags
+	overrides []string
+}
+
+// variantFlags give the definition of the clusters that a selector matches.
+type variantFlags struct {
+	selector string
+	fileFlags
+	variables []string
+}
+
+func (f *fleetFlags) add(cmd *cobra.Command) {
+	f.base.add(cmd)
+	f.options.add(cmd)
+	f.policy.add(cmd)
+	cmd.Flag("name").Usage = "`name` of the fleet, and of its record in each cluster"
+	cmd.Flags().StringArrayVar(&f.base.variables, "var", nil, "`NAME=VALUE` for ${var.NAME} in the definition")
+	cmd.Flags().StringArrayVar(&f.overrides, "override", nil, "`SELECTOR:FLAG=VALUE` gives matching clusters a further values, set, set-string, input, inputs or var, or another filename")
+}
+
+// variants returns the flags of each override, and then those of all other clusters.
+func (f *fleetFlags) variants() (list []variantFlags, err error) {
+	ownFiles := map[string]bool{}
+	for _, text := range f.overrides {
+		selector, setting, _ := strings.Cut(text, ":")
+		flag, value, _ := strings.Cut(strings.TrimLeft(setting, "- "), "=")
+		i := slices.IndexFunc(list, func(v variantFlags) bool { return v.selector == selector })
+		if i < 0 {
+			i, list = len(list), append(list, f.base)
+		}
+		v := &list[i]
+		values := map[string]*[]string{
+			"values": &v.chart.Values.Files, "set": &v.chart.Values.Set, "set-string": &v.chart.Values.Strings,
+			"input": &v.inputs, "inputs": &v.inputFiles, "var": &v.variables, "filename": &v.paths,
+		}[flag]
+		if values == nil || value == "" || strings.TrimSpace(selector) == "" {
+			return nil, fmt.Errorf("--override %.60q is not SELECTOR:FLAG=VALUE, where FLAG is values, set, set-string, input, inputs, var or filename", selector+":"+flag)
+		}
+		if flag == "filename" && !ownFiles[selector] {
+			v.paths, ownFiles[selector] = nil, true
+		}
+		v.selector, *values = selector, append(slices.Clone(*values), value)
+	}
+	for _, v := range list {
+		if values := v.chart.Values; !v.isChart() && len(values.Files)+len(values.Set)+len(values.Strings) > 0 {
+			return nil, fmt.Errorf("--override %s: values, set and set-string are for a chart; manifests take var", v.selector)
+		}
+	}
+	return append(list, f.base), nil
+}
+
+// readFleet returns the spec that the flags make of the fleet's present one.
+func (a *app) readFleet(ctx context.Context, f *fleetFlags) (spec fleet.Spec, err error) {
+	if f.base.name == "" {
+		return spec, errors.New("a fleet needs a name; give one with --name")
+	}
+	variants, err := f.variants()
+	if err != nil {
+		return spec, err
+	}
+	core, err := a.client()
+	if err != nil {
+		return spec, err
+	}
+	present, err := core.FleetSpec(ctx, f.base.name)
+	if coreclient.IsNotFound(err) && !f.policy.flags.Changed("clusters") {
+		return spec, errors.New("a new fleet needs --clusters, with a label selector such as env=prod; an empty one chooses all")
+	} else if err != nil && !coreclient.IsNotFound(err) {
+		return spec, err
+	}
+	spec = fleet.Spec{Name: f.base.name, Policy: present.Policy, Content: fleet.Content{Options: present.Options}}
+	if err := f.policy.edit(&spec.Policy); err != nil {
+		return spec, err
+	}
+	if edit := f.options.edit(); edit != nil {
+		edit(&spec.Options)
+	}
+	if len(present.Overrides) > 0 && len(f.overrides) == 0 {
+		a.notef("warning: no --override is given, so those of the present version end")
+	}
+	// Each variant reads standard input from its start.
+	stdin, read := a.in, new(bytes.Buffer)
+	defer func() { a.in = stdin }()
+	for _, v := range variants {
+		a.in = io.MultiReader(bytes.NewReader(read.Bytes()), io.TeeReader(stdin, read))
+		definition, err := a.loadVariant(ctx, v, &spec, present.Content)
+		switch {
+		case err != nil && v.selector != "":
+			return spec, fmt.Errorf("for the clusters %s: %w", v.selector, err)
+		case err != nil:
+			return spec, err
+		case v.selector != "":
+			spec.Overrides = append(spec.Overrides, fleet.Override{Selector: v.selector, Definition: definition})
+		default:
+			spec.Definition = definition
+		}
+	}
+	return spec, spec.Check()
+}
+
+func (a *app) loadVariant(ctx context.Context, v variantFlags, spec *fleet.Spec, present fleet.Content) (string, error) {
+	v.namespace, v.storing = spec.Options.Namespace, true
+	v.situate = func(_ context.Context, _ ops.Resource, request *chart.Request) error {
+		request.Stored, request.Cluster = present.Definition, &fleetCluster{app: a, spec: *spec, selector: v.selector}
+		if i := slices.IndexFunc(present.Overrides, func(o fleet.Override) bool { return o.Selector == v.selector }); i >= 0 {
+			request.Stored = present.Overrides[i].Definition
+		}
+		return nil
+	}
+	s, err := a.load(ctx, &v.fileFlags)
+	if err != nil {
+		return "", err
+	} else if len(s.recipes) > 0 || len(s.resources) != 1 {
+		return "", errors.New("a fleet is one resource record in each cluster, so it takes manifests, a chart, a kustomization or a template, and no recipe")
+	}
+	if edit := s.resources[0].Options; edit != nil {
+		edit(&spec.Options)
+	}
+	return fillVariables(s.resources[0].Definition, v.variables)
+}
+
+var variable = regexp.MustCompile(`\$\{var\.([-\w]+)\}`)
+
+// fillVariables leaves a definition alone if none is given, since other tools write ${var.NAME} too.
+func fillVariables(definition string, assignments []string) (string, error) {
+	if len(assignments) == 0 {
+		return definition, nil
+	}
+	values := map[string]string{}
+	for _, assignment := range assignments {
+		name, value, complete := strings.Cut(assignment, "=")
+		if values[name] = value; !complete || strings.ContainsAny(value, "\r\n") {
+			return "", fmt.Errorf("the variable %.40q must be NAME=VALUE, on one line", name)
+		} else if !strings.Contains(definition, "${var."+name+"}") {
+			return "", fmt.Errorf("the definition has no ${var.%s}", name)
+		}
+	}
+	for _, use := range variable.FindAllStringSubmatch(definition, -1) {
+		if _, given := values[use[1]]; !given {
+			return "", fmt.Errorf("the definition has %s; give it a value with --var", use[0])
+		}
+	}
+	filled := variable.ReplaceAllStringFunc(definition, func(use string) string { return values[variable.FindStringSubmatch(use)[1]] })
+	if _, err := manifest.Parse([]byte(filled)); err != nil {
+		return "", fmt.Errorf("with its variables filled in: %w", err)
+	}
+	return filled, nil
+}
+
+// fleetCluster answers a chart that is rendered once for many clusters.
+type fleetCluster struct {
+	*app
+	spec     fleet.Spec
+	selector string
+}
+
+// Capabilities are those of the first live cluster that the definition may be for.
+func (c *fleetCluster) Capabilities(ctx context.Context) (capabilities models.Capabilities, err error) {
+	g, err := c.graph(ctx)
+	if err != nil {
+		return capabilities, err
+	}
+	heard, err := c.core.Presence(ctx)
+	for _, p := range heard {
+		record := g.Get(models.KubernetesService, p.Cluster)
+		if p.Liveness != models.Live || record == nil {
+			continue
+		}
+		if labels := models.ClusterLabels(record); fleet.Matches(c.spec.Policy.Clusters, labels) && fleet.Matches(c.selector, labels) {
+			cluster, err := ops.Resource{Name: c.spec.Name, Service: p.Name}.Cluster(g)
+			if err != nil {
+				return capabilities, err
+			}
+			c.notef("note: the chart is told the capabilities of the cluster %s; --kube-version states others", p.Name)
+			return cluster.Capabilities(ctx)
+		}
+	}
+	return capabilities, cmp.Or(err, errors.New("none of the fleet's clusters has a live xosync"))
+}
+
+// Lookup refuses, since one cluster's objects, such as its passwords, would be sent to all.
+func (*fleetCluster) Lookup(context.Context, string, string, string, string) (json.RawMessage, error) {
+	return nil, errors.New("a fleet's chart is rendered once for all of its clusters")
+}
