@@ -101,6 +101,34 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The xosync of cluster {{ $labels.cluster }} is not heard, so its edits wait and the state of its records is unknown.
+      - alert: XoscoreRecordsFailing
+        expr: max by (namespace, model) (xoscore_failed_records) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.model }} records have failed, over all clusters. `xosctl status` says why."
+      - alert: XoscoreRolloutFailed
+        expr: max by (namespace, fleet) (xoscore_fleet_phase{phase=~"Halted|RollingBack|RolledBack"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The latest version of fleet {{ $labels.fleet }} was stopped. `xosctl fleet status {{ $labels.fleet }}` says why.
+      - alert: XoscoreRollbackFailed
+        expr: max by (namespace, fleet) (xoscore_fleet_phase{phase="RollbackFailed"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} could not return to its last good version. `xosctl fleet status {{ $labels.fleet }}` says where.
+      - alert: XoscoreRolloutStalled
+        expr: max by (namespace, fleet) (xoscore_fleet_phase{phase=~"Rolling|RollingBack|AwaitingApproval"}) == 1
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} has been in mid-rollout for six hours. `xosctl fleet status {{ $labels.fleet }}` says what it waits for.
+      - alert: XoscoreWebhookFailing
+        expr: max by (namespace) (xoscore_webhook_failing) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Notifications do not reach the webhook. xoscore's log says why.
       - alert: XoscoreCallsFailing
         expr: sum by (namespace) (rate(xoscore_calls_total{code=~"Internal|Unavailable|ResourceExhausted"}[5m])) > 0
         for: 10m

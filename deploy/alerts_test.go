@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xosync/xosync/deploy/sandbox"
+	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/fleet"
 )
 
 // A selector is a metric of ours, and the first label that it asks to have one exact value.
@@ -37,6 +39,15 @@ func TestAlertsUseExportedMetrics(t *testing.T) {
 	binDir, err := sandbox.Build(t.Context())
 	require.NoError(t, err)
 	urls := []string{start(t, filepath.Join(binDir, "xoscore"), env), start(t, filepath.Join(binDir, "xosync"), env)}
+
+	// A fleet's series exist only with a fleet.
+	client, err := coreclient.Dial(coreclient.Config{Addr: core, Password: "for this test only"})
+	require.NoError(t, err)
+	defer client.Close()
+	_, err = client.ApplyFleet(t.Context(), fleet.Spec{
+		Name: "web", Content: fleet.Content{Definition: "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}"},
+	}, false)
+	require.NoError(t, err)
 
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
 		exported := scrape(t, urls[0]) + scrape(t, urls[1])

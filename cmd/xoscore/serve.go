@@ -16,6 +16,7 @@ import (
 	"github.com/xosync/xosync/cmd/xoscore/internal/certificate"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/coreserver"
+	"github.com/xosync/xosync/pkg/notify"
 	"github.com/xosync/xosync/pkg/signon"
 	"github.com/xosync/xosync/pkg/store"
 	"github.com/xosync/xosync/pkg/version"
@@ -43,7 +44,10 @@ $XOS_USERNAME (default ` + coreclient.DefaultUsername + `) with the password $XO
 Without that, it generates a password and writes it to --password-file.
 
 With $XOS_SYNCHRONIZER_PASSWORD, each start gives that password to the synchronizer
-account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `). So does each change of its @FILE.`,
+account $XOS_SYNCHRONIZER_USERNAME (default ` + defaultSynchronizer + `). So does each change of its @FILE.
+
+With $XOS_WEBHOOK_URL, it reports failed records, silent clusters and rollouts there, in a form
+that Slack takes too. $XOS_WEBHOOK_KEY signs the messages. Both may be @FILE.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options, err := shared.storeOptions(cmd)
@@ -90,6 +94,10 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 			return fmt.Errorf("--oidc-config: %w", err)
 		}
 	}
+	webhook, err := notify.WebhookFromEnvironment()
+	if err != nil {
+		return err
+	}
 	api, err := f.open("--listen", cmp.Or(f.listen, os.Getenv("XOS_ADDR"), coreclient.DefaultAddr))
 	if err != nil {
 		return err
@@ -126,6 +134,7 @@ func (f *serveFlags) serve(ctx context.Context, options store.Options) (err erro
 
 	server := coreserver.New(records, coreserver.Options{TLS: tlsConfig, SessionLifetime: f.sessionLifetime, SignOn: signOn, Log: log})
 	defer server.Close()
+	defer server.Notify(webhook)()
 	failed := make(chan error, 3)
 	go func() { failed <- server.Serve(api) }()
 	log.Info("serving gRPC", zap.Stringer("address", api.Addr()), zap.Bool("tls", tlsConfig != nil), zap.String("version", version.String()))

@@ -101,12 +101,13 @@ func TestInstall(t *testing.T) {
 		"postgres": {
 			values: "xoscore.replicas=2,xoscore.postgres.existingSecret=db,xoscore.encryption.existingSecret=key," +
 				"xoscore.synchronizer.existingSecret=sync,xoscore.tls.existingSecret=tls,auth.existingSecret=login,image.pullSecrets={pull},xoscore.nodeSelector.disk=ssd," +
-				"xoscore.postgres.caConfigMap=rds,xoscore.postgres.caKey=bundle.pem,xoscore.schemaPort=true," +
+				"xoscore.postgres.caConfigMap=rds,xoscore.postgres.caKey=bundle.pem,xoscore.schemaPort=true,xoscore.webhook.existingSecret=slack," +
 				"xosync.logsAndEvents=false,xosync.requireServiceAccount=true,rbac.impersonate=true,rbac.listEverything=true," +
 				"rbac.extraRules[0].apiGroups={apiextensions.k8s.io},rbac.extraRules[0].resources={*},rbac.extraRules[0].verbs={create}",
 			objects: "deployment.apps/demo deployment.apps/demo-core",
 			has: []string{
 				`"PGSSLROOTCERT"`, `"items":[{"key":"bundle.pem","path":"ca.crt"}],"name":"rds"}`,
+				`"@/etc/xoscore/webhook/url"`, `"mountPath":"/etc/xoscore/webhook"`, `"secretName":"slack"`,
 				"--schema-listen=:50055", `{"appProtocol":"tls","name":"grpc"`,
 			},
 			may:    []string{"impersonate serviceaccounts", "list podtemplates -A", "create customresourcedefinitions"},

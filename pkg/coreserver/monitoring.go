@@ -15,7 +15,7 @@ import (
 	"github.com/xosync/xosync/pkg/store"
 )
 
-// HandleMonitoring adds /healthz, /readyz and /metrics. They need no login, and tell nothing but counts and the names of clusters.
+// HandleMonitoring adds /healthz, /readyz and /metrics. They need no login, and tell nothing but counts and the names of clusters and fleets.
 func (s *Server) HandleMonitoring(mux *http.ServeMux) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

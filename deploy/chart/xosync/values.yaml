@@ -93,6 +93,10 @@ xoscore:
   encryption:
     # A Secret whose key `key` encrypts Secret data and definitions at rest.
     existingSecret: ""
+  webhook:
+    # A Secret with the keys `url` and `key`. Failed records, silent clusters and rollouts
+    # are reported to that URL, which may be Slack's, and signed with that key.
+    existingSecret: ""
   oidc:
     # The OpenID Connect providers to trust, as docs/teams.md describes them.
     providers: []

@@ -42,3 +42,6 @@
 {{- fail "xosync.kafka.loginSecret needs xosync.kafka.tls, or brokers that are written as SASL_PLAINTEXT://HOST:PORT" }}
 {{- end }}
 {{- end }}
+{{- if and $core.address (dig "webhook" "existingSecret" "" .Values.xoscore) }}
+{{- fail "xoscore.webhook excludes existingCore.address, since xoscore is then not installed" }}
+{{- end }}

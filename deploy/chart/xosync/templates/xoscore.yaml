@@ -4,6 +4,7 @@
 {{- $name := include "xosync.coreName" . }}
 {{- $postgres := $values.postgres.existingSecret }}
 {{- $postgresCA := or $values.postgres.caSecret $values.postgres.caConfigMap }}
+{{- $webhook := dig "webhook" "existingSecret" "" $values }}
 {{- $oidc := dig "oidc" "providers" list $values }}
 {{- if $oidc }}
 apiVersion: v1
@@ -76,6 +77,10 @@ spec:
             - {name: PGSSLMODE, value: verify-full}
             - {name: PGSSLROOTCERT, value: /etc/xoscore/postgres/ca.crt}
             {{- end }}
+            {{- if $webhook }}
+            - {name: XOS_WEBHOOK_URL, value: "@/etc/xoscore/webhook/url"}
+            - {name: XOS_WEBHOOK_KEY, value: "@/etc/xoscore/webhook/key"}
+            {{- end }}
             {{- with $values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -100,7 +105,14 @@ spec:
             {{- if $oidc }}
             - {name: oidc, mountPath: /etc/xoscore/oidc, readOnly: true}
             {{- end }}
+            {{- if $webhook }}
+            - {name: webhook, mountPath: /etc/xoscore/webhook, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $webhook }}
+        - name: webhook
+          secret: {secretName: {{ quote . }}, defaultMode: 0440, items: [{key: url, path: url}, {key: key, path: key}]}
+        {{- end }}
         {{- if $oidc }}
         - name: oidc
           configMap: {name: {{ printf "%s-oidc" $name | quote }}}
