@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -64,6 +65,8 @@ func (f *fleetRun) observe(batch mirror.Batch) {
 }
 
 func (b *bench) fleetRow(ctx context.Context) (err error) {
+	// The agents' garbage would be collected on their own machines, and here takes the core's time.
+	defer debug.SetGCPercent(debug.SetGCPercent(200))
 	f := &fleetRun{lines: []string{"work\ttime\tCPU: xoscore\tagents\tPostgreSQL and all else\txoscore's peak"}}
 	if f.rig, err = b.startRig(ctx, b.clusters, func(_ int, config *agent.Config) { config.Observe = f.observe }); err != nil {
 		return err

@@ -19,8 +19,8 @@ import (
 	"github.com/xosync/xosync/pkg/store"
 )
 
-// recheckInterval is how often an open stream's token is looked at again.
-const recheckInterval = time.Second
+// recheckInterval is how often an open stream's token is looked at again. A fleet has thousands of streams.
+const recheckInterval = 2 * time.Second
 
 var errTooManyTokens = status.Error(codes.ResourceExhausted, "too many failed logins from this address; check the token, and try again shortly")
 

@@ -16,8 +16,8 @@ import (
 const (
 	// noCluster is the cluster of a session whose KubernetesService does not exist. It sees next to nothing.
 	noCluster = -1
-	// searchInterval is how often, at least, such a session looks for it.
-	searchInterval = 500 * time.Millisecond
+	// firstSearch is how soon such a session looks for it. The time grows from there to the poll interval.
+	firstSearch = 200 * time.Millisecond
 )
 
 // errOtherCluster ends a session that was begun for another cluster than is now to be served.
@@ -143,14 +143,15 @@ func (s *session) catchUp(ctx context.Context) error {
 // follow is poll and fetchWanted for a session of one cluster. It makes no call while nothing changes, since the stream
 // reports every change or ends.
 func (s *session) follow(ctx context.Context) error {
-	for {
+	for search := firstSearch; ; {
 		served := s.Get(models.KeyFor(models.KubernetesService, s.cluster)) != nil
 		interval := s.config.PollInterval
 		if !served {
 			if cluster, err := s.findCluster(ctx); err == nil && cluster != s.cluster {
 				return errOtherCluster
 			}
-			interval = min(interval, searchInterval)
+			interval = min(interval, search)
+			search = interval + interval/4
 		}
 		var err error
 		retry := s.config.Clock.NewTimer(interval)

@@ -83,9 +83,17 @@ func (s *sightSource) Find(m *models.Model, match recordgraph.Match) []models.Re
 }
 
 func (s *sightSource) Owned(cluster int32, m *models.Model, name string) []models.Record {
-	const query = `SELECT key FROM sights s WHERE cluster = $4 AND key > $2 AND key <= $3 AND level = 2
-		AND EXISTS (SELECT 1 FROM records r WHERE r.key = s.key AND r.name = $1) ORDER BY key`
-	return s.list(m, listing{query, name, keyOf(m, 0), lastKey(m), int64(cluster)})
+	// A large cluster has few namesakes, and one of a fleet has few records, so the search starts from the smaller side.
+	const (
+		few       = 16
+		byName    = `SELECT key FROM records WHERE name = $1 AND key > $2 AND key <= $3 LIMIT $4`
+		byCluster = `SELECT key FROM sights s WHERE cluster = $4 AND key > $2 AND key <= $3 AND level = 2
+			AND (SELECT name FROM records r WHERE r.key = s.key) = $1 ORDER BY key`
+	)
+	if len(s.list(m.Root(), listing{byName, name, keyOf(m, 0), lastKey(m), few})) < few {
+		return s.Find(m, recordgraph.Match{Name: name})
+	}
+	return s.list(m, listing{byCluster, name, keyOf(m, 0), lastKey(m), int64(cluster)})
 }
 
 func (s *sightSource) Linked(r models.Record) (linked bool) {

@@ -91,7 +91,12 @@ func TestWhatAClusterSees(t *testing.T) {
 		guesses, _, err := f.Read(f.ctx, Selection{Model: models.Of(db), Cluster: east.GetId(), Query: where("resource_definition", "secret of db")})
 		require.NoError(t, err)
 		require.Empty(t, guesses)
+		for range 20 {
+			f.resourceIn(west, "db", "")
+		}
+		require.Len(t, f.seenBy(east.GetId()), 24, "it awaits all the namesakes")
 		f.resourceIn(east, "db", "")
+		require.Len(t, f.seenBy(east.GetId()), 3)
 		require.Equal(t, Unseen, f.sees(east, db), "a namesake in its own cluster counts instead")
 
 		f.do(writeBack(app, heldBy(east.GetId())))

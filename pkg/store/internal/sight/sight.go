@@ -21,7 +21,7 @@ const Everyone int32 = 0
 // Source reads records for an answer.
 type Source interface {
 	recordgraph.Reader
-	// Owned is Find by name, limited to the records that the cluster owns.
+	// Owned is Find by name, but may leave out the records that the cluster does not own.
 	Owned(cluster int32, m *models.Model, name string) []models.Record
 	// Linked reports whether any record links to r.
 	Linked(r models.Record) bool
