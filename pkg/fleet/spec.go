@@ -60,6 +60,8 @@ type Policy struct {
 	// Soak is how long a stage's clusters must stay OK, and Deadline how long each gets to turn OK.
 	Soak     Duration `json:"soak,omitempty"`
 	Deadline Duration `json:"deadline,omitempty"`
+	// Grace is how much of that time a Failed record gets to recover in.
+	Grace Duration `json:"grace,omitempty"`
 	// Approve has every stage but the first wait for a person.
 	Approve bool `json:"approve,omitempty"`
 	// SkipSilent goes on without a silent or suspended cluster, in place of waiting for it.
@@ -164,13 +166,13 @@ func (p Policy) Check() error {
 		return fmt.Errorf("a fleet may have %d stages", MaxStages)
 	}
 	faults := []error{checkSelector("the selector", p.Clusters), p.AtOnce.check("at-once", 1), p.Tolerate.check("tolerate", 0)}
-	negative := p.Soak < 0 || p.Deadline < 0
+	negative := p.Soak < 0 || p.Deadline < 0 || p.Grace < 0
 	for _, s := range p.Stages {
 		faults = append(faults, checkSelector("the stage", s.Selector), s.AtOnce.check("at-once", 1), s.Tolerate.check("tolerate", 0))
 		negative = negative || s.Soak != nil && *s.Soak < 0
 	}
 	if negative {
-		faults = append(faults, errors.New("a soak time or a deadline cannot be negative"))
+		faults = append(faults, errors.New("a soak time, a grace or a deadline cannot be negative"))
 	}
 	return errors.Join(faults...)
 }

@@ -28,6 +28,7 @@ func (f *policyFlags) add(cmd *cobra.Command) {
 	f.flags.StringVar((*string)(&f.given.Tolerate), "tolerate", "", "`count` or share of a stage's clusters that may fail (default 0)")
 	f.flags.DurationVar((*time.Duration)(&f.given.Soak), "soak", 0, "how long a stage's clusters must stay OK before it passes")
 	f.flags.DurationVar((*time.Duration)(&f.given.Deadline), "deadline", fleet.DefaultDeadline, "how long a cluster gets to turn OK")
+	f.flags.DurationVar((*time.Duration)(&f.given.Grace), "failure-grace", 0, "how long a cluster gets before a Failed record fails the gate")
 	f.flags.BoolVar(&f.given.Approve, "approve", false, "have every stage but the first wait for approval")
 	f.flags.StringVar(&f.onSilent, "on-silent", "wait", "`wait` for a silent or suspended cluster, or skip it")
 	f.flags.StringVar(&f.onFailure, "on-failure", "rollback", "`rollback` when a gate fails, or pause")
@@ -51,6 +52,7 @@ func (f *policyFlags) edit(p *fleet.Policy) error {
 		"at-once":            func() { p.AtOnce = f.given.AtOnce },
 		"tolerate":           func() { p.Tolerate = f.given.Tolerate },
 		"soak":               func() { p.Soak = f.given.Soak },
+		"failure-grace":      func() { p.Grace = f.given.Grace },
 		"approve":            func() { p.Approve = f.given.Approve },
 		"allow-empty-stages": func() { p.AllowEmptyStages = f.given.AllowEmptyStages },
 		"on-silent":          func() { p.SkipSilent = either("on-silent", f.onSilent, "wait", "skip") },

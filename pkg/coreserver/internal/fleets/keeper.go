@@ -143,7 +143,7 @@ func (k *Keeper) presence(ctx context.Context) (presence, error) {
 	list, err := k.store.Presence(ctx)
 	heard := make(presence, len(list))
 	for _, p := range list {
-		heard[p.Cluster] = p.Presence
+		heard[p.Cluster] = p
 	}
 	return heard, err
 }
@@ -167,7 +167,9 @@ func (k *Keeper) pass(ctx context.Context, from store.FleetReader) error {
 	if err != nil {
 		return err
 	}
-	n.all = n.all || !maps.EqualFunc(heard, k.heard, func(a, b models.Presence) bool { return a.Liveness == b.Liveness })
+	n.all = n.all || !maps.EqualFunc(heard, k.heard, func(a, b store.Presence) bool {
+		return a.Liveness == b.Liveness && (a.Mailbox == "") == (b.Mailbox == "")
+	})
 	k.heard = heard
 	var faults []error
 	sites := sync.OnceValues(func() ([]site, error) { return readSites(from, heard) })

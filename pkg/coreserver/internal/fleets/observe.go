@@ -16,14 +16,14 @@ import (
 )
 
 // presence is by the cluster's id.
-type presence map[int32]models.Presence
+type presence map[int32]store.Presence
 
 // site is a cluster, as all fleets see it.
 type site struct {
 	record   models.Record
 	name     string
 	labels   labels.Set
-	presence models.Presence
+	presence store.Presence
 }
 
 // readSites returns the clusters in order of name.
@@ -54,6 +54,7 @@ var healths = map[models.State]rollout.Health{models.StateOK: rollout.OK, models
 // look returns a cluster with the health of its record, which may be nil. A verdict on an earlier edit does not count.
 func (s site) look(record models.Record) rollout.Cluster {
 	c := rollout.Cluster{ID: s.record.GetId(), Name: s.name, Unheard: s.presence.Liveness != models.Live}
+	c.Fading = s.presence.Liveness == models.Live && s.presence.Mailbox == ""
 	if record != nil {
 		reported := recordgraph.Reported(record)
 		c.Record, c.Health, c.Reason, c.Protected = record.GetId(), healths[reported.State], reported.Reason, record.GetWriteProtect()

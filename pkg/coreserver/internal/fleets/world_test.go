@@ -32,6 +32,7 @@ type world struct {
 	// near and far are replicas on PostgreSQL, and the same core on SQLite.
 	near, far *coretest.Core
 	clusters  map[string]int32
+	handlers  map[string]attendant.Handler
 	// ahead is how far the cores' clock is set forward.
 	ahead atomic.Int64
 }
@@ -92,7 +93,7 @@ func (w *world) label(name string, words ...string) {
 func (w *world) attend(name string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	id := w.clusters[name]
-	config := attendant.Config{Client: w.near.Dial(w.near.Config()), Cluster: func() int32 { return id }, Log: zap.NewNop()}
+	config := attendant.Config{Client: w.near.Dial(w.near.Config()), Cluster: func() int32 { return id }, Handlers: w.handlers, Log: zap.NewNop()}
 	var running sync.WaitGroup
 	running.Go(func() { attendant.Run(ctx, config) })
 	stop = func() {

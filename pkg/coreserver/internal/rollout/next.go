@@ -85,19 +85,22 @@ func survey(state State, clusters []Cluster, now time.Time) *round {
 	return r
 }
 
-func (r *round) overdue(c Cluster) bool {
+func (r *round) unreadyFor(c Cluster, limit time.Duration) bool {
 	since := r.Unready[c.ID].Since
-	return since != 0 && r.now.Sub(time.UnixMilli(since)) >= r.deadline
+	return since != 0 && r.now.Sub(time.UnixMilli(since)) >= limit
 }
+
+func (r *round) overdue(c Cluster) bool { return r.unreadyFor(c, r.deadline) }
 
 // absent reports whether nothing can be learnt from the cluster at present.
 func (r *round) absent(c Cluster) bool {
 	return c.Away != "" || r.Policy.SkipSilent && c.Unheard && c.Health == Pending && r.overdue(c)
 }
 
-// failed also holds for a cluster that has gone silent after its verdict.
+// failed also holds for a cluster that has gone silent after its verdict, unless it has a grace to recover in.
 func (r *round) failed(c Cluster) bool {
-	return c.Has != 0 && (c.Health == Failed || r.overdue(c) && !r.absent(c))
+	graceOver := r.Policy.Grace == 0 || r.unreadyFor(c, time.Duration(r.Policy.Grace))
+	return c.Has != 0 && (c.Health == Failed && graceOver || r.overdue(c) && !r.absent(c))
 }
 
 // changing reports whether the cluster counts against the limit.
@@ -149,7 +152,9 @@ type tally struct {
 	// ok counts those that are OK, and okHere those of them in the present stage.
 	ok, okHere int
 	// busy have yet to get it or to turn OK.
-	busy           int
+	busy int
+	// fading holds the stage without ending its soak time, so that a reconnection costs nothing.
+	fading         bool
 	absent, failed []Cluster
 }
 
@@ -163,10 +168,10 @@ func (r *round) tally() (t tally) {
 			t.absent = append(t.absent, c)
 		case !has || c.Stale || c.Health != OK:
 			t.busy++
-		case c.Stage == r.Stage:
-			t.ok, t.okHere = t.ok+1, t.okHere+1
 		default:
-			t.ok++
+			if t.ok, t.fading = t.ok+1, t.fading || c.Fading; c.Stage == r.Stage {
+				t.okHere++
+			}
 		}
 	}
 	return t
@@ -196,10 +201,10 @@ func (r *round) passes() bool {
 	case t.ok == 0:
 		return empty && !last && r.Policy.AllowEmptyStages && len(t.absent) == 0
 	case t.okHere == 0:
-		return true
+		return !t.fading
 	}
 	r.SoakSince = cmp.Or(soaking, r.now.UTC())
-	return r.now.Sub(r.SoakSince) >= time.Duration(*stage.Soak)
+	return !t.fading && r.now.Sub(r.SoakSince) >= time.Duration(*stage.Soak)
 }
 
 func (r *round) move(i, version int) {
@@ -277,6 +282,7 @@ func (r *round) handOut() {
 			if version == r.Good && c.Has < version && r.Unready[c.ID].Moved {
 				r.move(i, version)
 			}
+		case c.Fading:
 		case r.changing(c) && settling[c.Stage] < limit:
 			r.move(i, version)
 			settling[c.Stage]++
@@ -314,6 +320,7 @@ func (r *round) wake() (first time.Time) {
 	}
 	for _, wait := range r.Unready {
 		consider(time.UnixMilli(wait.Since).Add(r.deadline))
+		consider(time.UnixMilli(wait.Since).Add(time.Duration(r.Policy.Grace)))
 	}
 	return first
 }

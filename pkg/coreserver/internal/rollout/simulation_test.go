@@ -50,7 +50,7 @@ func newWorld(seed uint64, seen map[string]int) *world {
 	}
 	p := fleet.Policy{
 		AtOnce: pick[fleet.Amount](w, "", "1", "2", "50%"), Tolerate: pick[fleet.Amount](w, "", "", "1", "34%"),
-		Soak: pick(w, 0, fleet.Duration(5*time.Second)), Deadline: fleet.Duration(simulatedDeadline),
+		Soak: pick(w, 0, fleet.Duration(5*time.Second)), Deadline: fleet.Duration(simulatedDeadline), Grace: pick(w, 0, 0, fleet.Duration(4*time.Second)),
 		Approve: w.IntN(5) == 0, SkipSilent: w.IntN(2) == 0, PauseOnFailure: w.IntN(5) == 0, Prune: w.IntN(4) == 0, AllowEmptyStages: w.IntN(2) == 0,
 	}
 	for i := range w.IntN(3) {
@@ -90,7 +90,7 @@ func (w *world) disturb() {
 			w.report(i)
 		}
 		if w.IntN(6) == 0 {
-			w.clusters[i].Away = ""
+			w.clusters[i].Away, w.clusters[i].Fading = "", false
 		}
 	}
 	switch i := w.IntN(len(w.clusters)); w.IntN(40) {
@@ -116,6 +116,8 @@ func (w *world) disturb() {
 	case 17:
 		w.fates[[2]int{i, w.clusters[i].Has}] = pick(w, Failed, Waiting, OK)
 	case 18:
+		w.clusters[i].Fading = true
+	case 19:
 		// The core was down.
 		w.now = w.now.Add(time.Minute)
 	}
@@ -140,7 +142,8 @@ func (w *world) size(stage int) int { return w.count(stage, func(Cluster) bool {
 
 func (w *world) broken(c Cluster) bool {
 	since, unready := w.unreadySince[c.ID]
-	return c.Health == Failed || unready && w.now.Sub(since) >= simulatedDeadline
+	grace := time.Duration(w.state.Policy.Grace)
+	return c.Health == Failed && (grace == 0 || unready && w.now.Sub(since) >= grace) || unready && w.now.Sub(since) >= simulatedDeadline
 }
 
 func (w *world) observe() {
@@ -236,6 +239,10 @@ func (w *world) checkGates(next State) error {
 		switch {
 		case !calm || before.Paused || !proved && (!empty || last || !before.Policy.AllowEmptyStages):
 			return fmt.Errorf("stage %d passed unproven", w.passed)
+		case slices.ContainsFunc(w.clusters, func(c Cluster) bool {
+			return c.Fading && c.Away == "" && c.Health == OK && c.Stage != Outside && c.Stage <= w.passed
+		}):
+			return fmt.Errorf("stage %d passed on a synchronizer that has hung up", w.passed)
 		case soaks && w.now.Sub(w.calmSince) < time.Duration(*stage.Soak):
 			return fmt.Errorf("stage %d passed before its soak time", w.passed)
 		case stage.Approve && !w.approved && (!empty || !last):
@@ -283,7 +290,7 @@ func (w *world) checkMove(next State, move Move) error {
 func (w *world) settle() error {
 	clear(w.fates)
 	for i := range w.clusters {
-		w.clusters[i].Away, w.clusters[i].Stage = "", min(i, len(w.state.Policy.Stages))
+		w.clusters[i].Away, w.clusters[i].Fading, w.clusters[i].Stage = "", false, min(i, len(w.state.Policy.Stages))
 		w.report(i)
 	}
 	w.state, _ = w.state.Resume()

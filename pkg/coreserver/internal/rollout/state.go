@@ -78,6 +78,8 @@ type Cluster struct {
 	Reason string
 	// Unheard says that its synchronizer holds no stream, so that only a verdict shows that there is one.
 	Unheard bool
+	// Fading says that its stream has just ended, and it is not yet known whether it is silent. Nothing rests on it till then.
+	Fading bool
 	// Protected says that the member cannot be deleted.
 	Protected bool
 	// NoTarget and NoGood, unless empty, say why it cannot be given that version.
