@@ -18,6 +18,7 @@ func TestInABrowser(t *testing.T) {
 	browser := startChromium(t)
 	for name, test := range map[string]func(*testing.T, *chromium, *site){
 		"pages follow the core": testPagesFollowTheCore, "login and logout": testLoginAndLogout, "the reader's place": testTheReadersPlaceIsKept,
+		"a rollout": testARolloutIsShownLive,
 	} {
 		t.Run(name, func(t *testing.T) {
 			browser.t, browser.complaints = t, nil

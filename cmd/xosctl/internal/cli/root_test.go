@@ -13,9 +13,6 @@ import (
 
 // TestEveryHelpHasExamples also holds that the examples use only flags that exist.
 func TestEveryHelpHasExamples(t *testing.T) {
-	// This flag reads its file as it is parsed.
-	t.Chdir(t.TempDir())
-	require.NoError(t, os.WriteFile("rules.yaml", []byte("[{group: example.test, ready: 'true'}]"), 0o600))
 	// --health-rules reads its file as it is parsed.
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("rules.yaml", []byte("[]"), 0o600))
