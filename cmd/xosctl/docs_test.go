@@ -22,7 +22,9 @@ type example struct {
 var (
 	codeBlock  = regexp.MustCompile("(?ms)^```(console|sh)\n(.*?)^```")
 	runsClient = regexp.MustCompile(`^(bin/)?(xosctl|kubectl) `)
-	prepares   = regexp.MustCompile(`^(cd testdata/|[a-z]+=)`)
+	// compares matches the commands that exit with 1 when they find a difference.
+	compares = regexp.MustCompile(`xosctl (diff|plan) `)
+	prepares = regexp.MustCompile(`^(cd testdata/|[a-z]+=)`)
 	// variable is what differs from run to run: ids and ages.
 	variable = regexp.MustCompile(`id:\d+| \d+s?( |$)`)
 )
@@ -55,7 +57,7 @@ func normal(line string) string {
 func (e example) check(t *testing.T, s *stack) {
 	output, status := s.run(t, e.command)
 	wantStatus := 0
-	if strings.Contains(e.command, "xosctl diff ") && len(e.prints) > 0 || slices.ContainsFunc(e.prints, func(line string) bool { return strings.HasPrefix(line, "error:") }) {
+	if compares.MatchString(e.command) && len(e.prints) > 0 || slices.ContainsFunc(e.prints, func(line string) bool { return strings.HasPrefix(line, "error:") }) {
 		wantStatus = 1
 	}
 	require.Equal(t, wantStatus, status, "$ %s\n%s", e.command, output)
