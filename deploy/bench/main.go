@@ -39,6 +39,7 @@ var groups = []group{
 	{[]string{"creates"}, (*bench).createsRow},
 	{[]string{"poll"}, (*bench).pollRow},
 	{[]string{"fleet"}, (*bench).fleetRow},
+	{[]string{"rollout"}, (*bench).rolloutRow},
 	{[]string{"chart"}, (*bench).chartRow},
 }
 
@@ -66,12 +67,12 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
 	only := flags.String("only", strings.Join(all, ","), "the `rows` to measure")
-	flags.IntVar(&o.runs, "runs", 3, "runs of each row but restart, rest, secrets and fleet, which have one")
+	flags.IntVar(&o.runs, "runs", 3, "runs of each row but restart, rest, secrets, fleet and rollout, which have one")
 	flags.IntVar(&o.samples, "samples", 30, "single edits in each run of save and drift, at most -objects")
 	flags.IntVar(&o.objects, "objects", 1000, "ConfigMaps; the rows about scale use 10 and 100 times as many")
 	flags.IntVar(&o.pods, "pods", 5000, "pods in the row rest")
 	flags.IntVar(&o.secrets, "secrets", 2000, "Secrets in the row secrets")
-	flags.IntVar(&o.clusters, "clusters", 2000, "simulated clusters in the row fleet")
+	flags.IntVar(&o.clusters, "clusters", 2000, "simulated clusters in the rows fleet and rollout")
 	flags.IntVar(&o.perCluster, "per-cluster", 50, "records of each of those")
 	flags.DurationVar(&o.rest, "rest", 30*time.Second, "how long to observe xosync at rest; the default spans one pull interval")
 	flags.DurationVar(&o.timeout, "timeout", 20*time.Minute, "when to give up on a group of rows")
