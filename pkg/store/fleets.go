@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/proto/xospb"
 )
 
 // Fleet is a fleet as it is stored. The store does not look into its State, which must hold no secret.
@@ -159,6 +160,15 @@ func (f FleetWriter) KeepTexts(fleet Fleet, kept []int64) error {
 func (f FleetWriter) Write(by Author, ops ...Op) error {
 	w := newWriting(Batch{Ops: ops, Author: by})
 	w.byFleet = true
+	var keys []key
+	for _, op := range ops {
+		if op.Verb == xospb.Operation_CREATE {
+			keys = append(keys, keyOf(models.KubernetesService, models.Get(op.Record, "owner").Int()))
+		} else {
+			keys = append(keys, keyOf(models.Of(op.Record), op.Record.GetId()))
+		}
+	}
+	f.tx.prefetch(keys)
 	if err := w.run(f.tx); err != nil {
 		return err
 	}
