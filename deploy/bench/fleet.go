@@ -74,7 +74,7 @@ func (b *bench) fleetRow(ctx context.Context) (err error) {
 	defer f.stop()
 	b.section("A simulated fleet", fleetMethod, b.clusters, b.perCluster, batchSize, fleetEdits)
 	defer func() { b.table(f.lines...) }()
-	for _, phase := range []func(context.Context) error{f.deploy, f.edit, f.rest, f.restart, f.look} {
+	for _, phase := range []func(context.Context) error{f.deploy, f.edit, f.rest, f.restart, f.look, f.countWrites} {
 		if err := phase(ctx); err != nil {
 			return fmt.Errorf("%w\nThe log of xoscore ends:\n%s", err, f.Tail())
 		}
@@ -189,17 +189,18 @@ func (f *fleetRun) restart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// An agent passes over its records once it is back, and a write would follow that.
-	if err := sleep(ctx, 5*time.Second); err != nil {
-		return err
-	}
-	commits, err := f.metric(ctx, "xoscore_commits_total", func(labels) bool { return true })
-	if err != nil {
-		return err
-	}
 	f.bench.judge(verdict{"fleet", "simulated: all agents are back after a restart", seconds, under, 60, "s"})
-	f.bench.judge(verdict{"fleet", "simulated: what the restart wrote", commits, atMost, 0, "commits"})
-	return nil
+	// An agent passes over its records once it is back, and a write would follow that.
+	return sleep(ctx, 5*time.Second)
+}
+
+// countWrites comes last, since a first scrape has xoscore read every record.
+func (f *fleetRun) countWrites(ctx context.Context) error {
+	commits, err := f.metric(ctx, "xoscore_commits_total", func(labels) bool { return true })
+	if err == nil {
+		f.bench.judge(verdict{"fleet", "simulated: what was written since the restart", commits, atMost, 0, "commits"})
+	}
+	return err
 }
 
 func (f *fleetRun) look(ctx context.Context) error {

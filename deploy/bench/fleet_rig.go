@@ -54,11 +54,15 @@ func (b *bench) startRig(ctx context.Context, clusters int, configure func(i int
 	if err := r.addClusters(ctx, clusters); err != nil {
 		return nil, err
 	}
+	// The tokens come first, since a change to them has the core look up again all those in use.
+	configs := make([]agent.Config, len(r.clusters))
 	for i, cluster := range r.clusters {
-		config := agent.Config{Cluster: models.Name(cluster)}
-		if config.Core, err = r.credentials(ctx, cluster); err != nil {
+		configs[i].Cluster = models.Name(cluster)
+		if configs[i].Core, err = r.credentials(ctx, cluster); err != nil {
 			return nil, err
 		}
+	}
+	for i, config := range configs {
 		configure(i, &config)
 		started, err := agent.Start(ctx, config)
 		if err != nil {
