@@ -66,6 +66,9 @@ func (h *history) checkApplied() {
 			return fmt.Errorf("the record is not applied, and waits for %q", report.waits)
 		case live == nil:
 			return errors.New("the record is OK, and the object is missing")
+		case h.fresh == nil && len(h.edited) > 0:
+			h.refused = true // a field of theirs makes up for what the definition lacks, and there is nothing to compare with
+			return nil
 		case h.fresh == nil:
 			return errors.New("the record is OK, although the server refuses to create its definition")
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -129,6 +130,12 @@ func (h *history) begin() {
 			next, changes := h.variant(false)
 			h.tell("edit", changes)
 			h.wanted = next
+		}
+		// A blank value in a Secret is a placeholder, which the tool has filled.
+		for path, value := range leavesOf(h.wanted.object(h.name)) {
+			if h.kind.Kind == "Secret" && value == `""` && strings.HasPrefix(path, ".data.") && leavesOf(h.get())[path] != value {
+				h.edited[path] = leavesOf(h.get())[path]
+			}
 		}
 	}
 	h.store(h.wanted)

@@ -156,6 +156,7 @@ func differences(live, fresh leaves, excused func(path string) bool) (lines []st
 		switch {
 		case excused(path):
 		case strings.HasSuffix(path, orderSuffix) && sameOrder(live[path], fresh[path]):
+		case live[path] == "[]" && fresh[path] == "" && !fresh.hasUnder(path): // the server records no manager of an empty list with keys
 		case live[path] == "{}" && fresh.hasUnder(path), fresh[path] == "{}" && live.hasUnder(path): // the leaves below tell
 		default:
 			lines = append(lines, fmt.Sprintf("%s is %s, and would be %s", path, cmp.Or(live[path], "absent"), cmp.Or(fresh[path], "absent")))

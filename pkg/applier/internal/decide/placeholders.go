@@ -2,6 +2,7 @@ package decide
 
 import (
 	"encoding/base64"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func (s *subject) placeholder(n *fields.Node) bool {
 // filled reports whether someone else has given a placeholder its value. If the value is ours, it was a real one in an
 // earlier definition.
 func (s *subject) filled(n *fields.Node) bool {
-	return (!n.Ours() || s.shadowed(n)) && (n.Live != nil || s.live == nil && n.Theirs())
+	return (!n.Ours() || s.shadowed(n)) && (n.Live != nil && !reflect.DeepEqual(n.Live, n.Wanted) || s.live == nil && n.Theirs())
 }
 
 // blank reports whether a value in base64 is nothing but white space, as the customary Cg== is.

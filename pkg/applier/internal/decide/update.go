@@ -44,7 +44,7 @@ func update(c *Case, reason Reason) Action {
 			return unchangeable(s, reason, refusal)
 		}
 	}
-	if !merge.BeyondApply() && len(s.retired) == 0 && !c.retiredVersion() {
+	if !merge.BeyondApply() && action.Yielding == 0 && len(s.retired) == 0 && !c.retiredVersion() {
 		return action
 	}
 	if c.Live.Whole == nil {
@@ -76,7 +76,8 @@ func (s *subject) yieldFurther(refusal *Refusal, plain fields.Merge) (fields.Mer
 	merge := s.root.Merge(s.left, func(n *fields.Node) bool {
 		return s.yields(n) || n.Wanted == nil && !n.Under("metadata") && len(n.Find(s.left)) == 0
 	})
-	if refusal.Yielding < allYields && !reflect.DeepEqual(merge.Content, plain.Content) {
+	// Until we have applied an object, nothing shows which of its lists an apply merges, so it may keep more than it seems.
+	if refusal.Yielding < allYields && (!s.root.Ours() || !reflect.DeepEqual(merge.Content, plain.Content)) {
 		return merge, allYields
 	}
 	return plain, 0

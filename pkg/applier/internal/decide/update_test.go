@@ -50,6 +50,10 @@ func TestAnEditRemovesWhatAFreshCreateWouldLack(t *testing.T) {
 			},
 			verb: Update, reason: Adopted, rewrites: "spec: {a: 1, b: 1}",
 		},
+		"a placeholder that is still blank becomes ours": {
+			scene: scene{kind: secret, wanted: `data: {k: ""}`, foreign: true, with: func(c *Case) { c.Adopt = true }},
+			verb:  Update, reason: Adopted, applies: `data: {k: ""}`,
+		},
 		"a known tool's fields":        {scene: adopted("helm", "spec: {b: 1}"), verb: Update, reason: Adopted, rewrites: "spec: {a: 1}"},
 		"an unknown tool's fields":     {scene: adopted("tool", "spec: {a: 1, b: 1}"), verb: Update, reason: Adopted, rewrites: "spec: {a: 1}"},
 		"a controller's field stays":   {scene: adopted("controller", "spec: {b: 1}"), verb: Update, reason: Adopted, applies: "spec: {a: 1}"},
@@ -74,6 +78,13 @@ func TestARefusedWriteGoesFurtherStepByStep(t *testing.T) {
 		"then the rivals go": {scene: after(0), verb: Update, reason: Edited, rewrites: "spec: {m: {a: 1, b: 1}}"},
 		"then all else":      {scene: after(0, rivalsYield), verb: Update, reason: Edited, rewrites: "spec: {m: {a: 1}}"},
 		"then a new object":  {scene: after(0, rivalsYield, allYields), verb: Ask, question: Replacement},
+		"in an object without managers too": {
+			scene: scene{
+				kind: custom, wanted: "spec: {l: [{name: a, x: 1}]}", live: "spec: {l: [{name: a, z: 1}]}", foreign: true,
+				with: func(c *Case) { c.Adopt = true; denied(c, 0) },
+			},
+			verb: Update, reason: Adopted, rewrites: "spec: {l: [{name: a, x: 1}]}",
+		},
 		"but not what was allocated": {
 			scene: scene{
 				kind: service, applied: "spec: {a: 1}", wanted: "spec: {a: 2}", live: "spec: {a: 1, b: 1, clusterIP: 127.96.0.9}",

@@ -63,7 +63,7 @@ func (n *Node) emptinessLost() bool {
 	case hollow(n.Live):
 		return false
 	}
-	return n.Theirs() && (n.atomic() || n.IsSelector())
+	return n.Theirs() && (n.atomic() && !n.Ours() || n.IsSelector())
 }
 
 // openMaps are the maps that the server stores as absent when they are empty.

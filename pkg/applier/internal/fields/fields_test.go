@@ -67,6 +67,7 @@ func TestDifferences(t *testing.T) {
 		"a filled empty list":               {sight{wanted: "l: [], b: 1", live: "l: [1], b: 1", ours: "b: 1", theirs: "l: [1]"}, "l"},
 		"a narrowed selector":               {sight{wanted: "podSelector: {}", live: "podSelector: {a: b}", theirs: "podSelector: {a: b}"}, "podSelector"},
 		"a filled open map":                 {sight{wanted: "m: {}", live: "m: {a: b}", ours: "m: {}", theirs: "m: {a: b}"}, ""},
+		"defaults in an empty map of two":   {sight{wanted: "m: {}", live: "m: {a: b}", ours: "m: {}", theirs: "m: {}"}, ""},
 		"a removed empty map":               {sight{wanted: "emptyDir: {}, b: 1", live: "b: 1", ours: "b: 1"}, "emptyDir"},
 		"swapped items":                     {sight{wanted: ab, live: ba, ours: ab}, "l"},
 		"an order that the server chose":    {sight{wanted: ab, live: ba, settled: ba, ours: ab}, ""},
