@@ -3,8 +3,8 @@ REGISTRY  ?= localhost
 ARCHES    ?= amd64 arm64
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 BIN       := bin
-# xosync with the race detector, which the tests of cmd/xosync run in place of the plain one.
-RACING    := $(CURDIR)/dist/build/race/xosync
+# With RACE=1, the tests of cmd/xosync run a whole xosync under the race detector.
+RACING    := $(if $(filter-out 0,$(RACE)),$(CURDIR)/dist/build/race/xosync)
 # A KUBECONFIG that is merely exported never makes the demo touch that cluster.
 CLUSTER   := $(if $(findstring command line,$(origin KUBECONFIG)),$(KUBECONFIG))
 
@@ -27,7 +27,7 @@ demo: build ## Run an example on a throwaway cluster (ONCE=1 to exit, FLEET=1 fo
 
 test: build ## Run every test, on a control plane of its own, and list what was skipped
 	@go run ./deploy/fetch etcd >/dev/null && go run ./deploy/fetch kubernetes >/dev/null
-	CGO_ENABLED=1 go build -race -ldflags=-s -o '$(RACING)' ./cmd/xosync
+	$(if $(RACING),CGO_ENABLED=1 go build -race -ldflags=-s -o '$(RACING)' ./cmd/xosync)
 	@gotestsum=$$(go -C deploy/tools/checks tool -n gotestsum) && \
 	  XOSYNC_RACING='$(RACING)' "$$gotestsum" --format-hide-empty-pkg --raw-command -- deploy/test.sh $(ARGS)
 

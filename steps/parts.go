@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/mirror"
 	"github.com/xosync/xosync/pkg/recordgraph"
 	"github.com/xosync/xosync/pkg/scheduler"
 )
@@ -37,12 +38,26 @@ func image(view *scheduler.View, r models.Record) (plan scheduler.Plan) {
 		if plan.Feeds = ours(view, pods); len(plan.Feeds) == 0 && len(pods) > 0 {
 			return plan
 		}
+		if len(pods) == 0 && r.GetXosManaged() {
+			plan.Work = unusedImage{}
+		}
 	}
 	pulled := !r.GetXosManaged() && models.Get(r, "kind").Text() == "container"
 	if len(plan.Feeds) > 0 || pulled || models.RegisterOf(r).Version > 0 {
 		plan.Home = view.Service().GetId()
 	}
 	return plan
+}
+
+// unusedImage acknowledges an edit that no pod takes in. A pod that has just moved to another cluster can leave our
+// sight before its image does, so the records are read afresh first.
+type unusedImage struct{ hold }
+
+func (unusedImage) Sync(ctx context.Context, pass *scheduler.Pass) scheduler.Result {
+	if err := pass.Refresh(ctx, mirror.Edits); err != nil {
+		return scheduler.Failed(err)
+	}
+	return scheduler.OK("")
 }
 
 // ours returns the pods of this cluster. It is called for dirty parts only, since it has the part planned again with each.

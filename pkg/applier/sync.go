@@ -85,7 +85,7 @@ func (a *Applier) newRun(request Request) *run {
 }
 
 func (r *run) sync(ctx context.Context) error {
-	if err := r.cluster.Down(); err != nil {
+	if err := r.cluster.Check(ctx); err != nil {
 		return err
 	}
 	ctx, r.abort = context.WithCancelCause(ctx)

@@ -36,6 +36,9 @@ type Cluster struct {
 	// pings is free of the cap on calls, since a backlog of our own says nothing about the server.
 	pings rest.Interface
 	down  atomic.Pointer[error]
+	// firstPing is held while Check makes one, and checked says that it has.
+	firstPing sync.Mutex
+	checked   atomic.Bool
 }
 
 // UnreachableError says that the API server does not answer.
@@ -114,4 +117,19 @@ func (i impersonator) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set(transport.ImpersonateUserHeader, user)
 	}
 	return i.next.RoundTrip(request)
+}
+
+// Check is Down, but first makes sure that there has been a Ping, so that nothing is written to a cluster that is too old.
+func (c *Cluster) Check(ctx context.Context) error {
+	if c.checked.Load() {
+		return c.Down()
+	}
+	c.firstPing.Lock()
+	defer c.firstPing.Unlock()
+	if c.checked.Load() {
+		return c.Down()
+	}
+	err := c.Ping(ctx)
+	c.checked.Store(ctx.Err() == nil)
+	return err
 }

@@ -52,7 +52,7 @@ func isMassDelete(deleted []lifetime, left int) bool {
 
 // counts reports whether a record's deletion would have xosync remove something, with nobody having confirmed that.
 func counts(r models.Record) bool {
-	return r.GetXosManaged() && r.GetBackendNeedDelete() && !(r.GetDeleted() && models.DeletionConfirmed(r))
+	return r.GetXosManaged() && r.GetBackendNeedDelete() && (!r.GetDeleted() || !models.DeletionConfirmed(r))
 }
 
 // deletion is one that counts, from when the mirror showed it.

@@ -30,7 +30,7 @@ func (n *Node) comparedInParts() bool {
 		return !n.atomic()
 	}
 	// A map that we hold without its parts is atomic, or has lost them all. Their values tell which.
-	return n.isMap() && !(n.atomic() && n.theirs.member && !n.ours.member)
+	return n.isMap() && (n.ours.member || !n.theirs.member || !n.atomic())
 }
 
 func (n *Node) differsAsAWhole(left Rule) bool {
@@ -92,7 +92,7 @@ func (n *Node) intent(left Rule, atomic bool) any {
 			out[name] = value
 		}
 		for _, part := range n.parts() {
-			if part.Wanted == nil && !(part.inAtomic && left(part)) {
+			if part.Wanted == nil && (!part.inAtomic || !left(part)) {
 				continue
 			}
 			if out[part.Name] = part.intent(left, atomic); out[part.Name] == nil {

@@ -104,6 +104,9 @@ func TestMerge(t *testing.T) {
 			sight: sight{wanted: "l: [{name: a}]", live: "l: [{name: a}, {name: b, t: 1}]", ours: "l: [{name: a}, {name: b}]", theirs: "l: [{name: b, t: 1}]"},
 			want:  "l: [{name: a}]", beyondApply: true,
 		},
+		"an edit can empty a selector": {
+			sight: sight{wanted: "m: {}", live: "m: {a: 1}", ours: "m: {}"}, want: "m: {}",
+		},
 		"a predecessor's selector is replaced whole": {
 			sight: sight{wanted: "m: {a: 1}", live: "m: {a: 1, b: 1}", former: "m: {}"}, want: "m: {a: 1}",
 		},
