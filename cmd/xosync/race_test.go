@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// xosyncProgram is the xosync that the tests run. `make test` names one that has the race detector.
+// xosyncProgram is the xosync that the tests run. `make test RACE=1` names one that has the race detector.
 func xosyncProgram() string {
 	return cmp.Or(os.Getenv("XOSYNC_RACING"), filepath.Join(shared.bin, "xosync"))
 }

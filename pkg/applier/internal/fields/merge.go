@@ -50,10 +50,10 @@ func (m *merger) merge(n *Node) any {
 }
 
 // replacedWhole is true of a map that we hold as a whole, or a predecessor did, such as a selector. We hold
-// an empty one so too, and what the server has put in that stays until the definition changes.
+// an empty one so too, and the server fills in its defaults again.
 func (n *Node) replacedWhole() bool {
 	return (n.ours.member || n.former.member) && !n.ours.hasParts() && !n.theirs.hasParts() && !n.former.hasParts() &&
-		(!hollow(n.Wanted) || !n.view.SameDefinition && !openMaps[n.Name])
+		(!hollow(n.Wanted) || !openMaps[n.Name])
 }
 
 func (m *merger) mergeParts(n *Node, each func(*Node) any) any {
