@@ -94,7 +94,8 @@ beside_a_core() {
   serve edge "first page"
   use_common_kinds edge
   expect 1/1 k get deployment xosync
-  diff /dev/null <(denied)
+  # xosync asks for this one to recognise its cluster, and does without it.
+  diff <(echo "get /api/v1/namespaces/kube-system") <(denied)
 
   stage "The image runs as the CORD chart runs it: no command, no arguments"
   deploy "${values[@]}" --set xosync.replicas=0
