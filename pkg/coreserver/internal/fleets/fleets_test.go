@@ -71,7 +71,9 @@ func testRollback(w *world) {
 	w.label("d", "env", "prod")
 	w.expect(fleet.Rolling, "stage 1", held{"a": "two", "b": "one", "c": "one", "d": "one"})
 
-	w.ok("a", "d")
+	// While d is changing it has the stage's one place, and would be the first to get the version.
+	w.ok("d")
+	w.ok("a")
 	w.expect(fleet.Rolling, "stage 2", held{"a": "two", "b": "two", "c": "one", "d": "one"})
 	w.verdict(w.members(w)["b"], models.CodeFailed,
 		models.ObjectResult{Kind: "Service", Name: "web", State: models.ObjectReady},
