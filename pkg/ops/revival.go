@@ -10,10 +10,6 @@ import (
 
 // A core that cannot undelete gets plain edits, which reach the records that it has not reaped yet.
 
-func onlyDeleted(list []models.Record) []models.Record {
-	return slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool { return !r.GetDeleted() })
-}
-
 // WithDeletedBelow returns the records, and the deleted ones that link to them, directly or not.
 func WithDeletedBelow(g *records.Graph, roots []models.Record) (list []models.Record) {
 	seen := map[models.Key]bool{}
@@ -24,7 +20,7 @@ func WithDeletedBelow(g *records.Graph, roots []models.Record) (list []models.Re
 		}
 		seen[models.KeyOf(r)], list = true, append(list, r)
 		for _, back := range models.Leaf(r).Backlinks {
-			for _, child := range onlyDeleted(g.Linking(back.Field, r)) {
+			for _, child := range records.Deleted(g.Linking(back.Field, r)) {
 				queue = append(queue, g.Leaf(child))
 			}
 		}

@@ -82,7 +82,7 @@ func FindDeleting(g *records.Graph, m *models.Model, name string, scope records.
 	if err != nil {
 		return nil, err
 	}
-	switch deleted := onlyDeleted(matches); len(deleted) {
+	switch deleted := records.Deleted(matches); len(deleted) {
 	case 0:
 		return nil, fmt.Errorf("%s is not deleted", records.Label(matches[0]))
 	case 1:

@@ -238,6 +238,11 @@ func Live(list []models.Record) []models.Record {
 	return slices.DeleteFunc(slices.Clone(list), models.Record.GetDeleted)
 }
 
+// Deleted returns the records that Live leaves out.
+func Deleted(list []models.Record) []models.Record {
+	return slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool { return !r.GetDeleted() })
+}
+
 // CheckLive fails for a record that is being deleted.
 func CheckLive(r models.Record) error {
 	if r.GetDeleted() {

@@ -82,7 +82,7 @@ func allDeleted(cmd *cobra.Command, g *records.Graph, args []string, scope recor
 	if len(args) > 1 {
 		return nil, usage(cmd)
 	}
-	found := onlyDeleted(g.Everything())
+	found := records.Deleted(g.Everything())
 	if len(args) == 1 {
 		m, err := records.ParseModel(args[0])
 		if err != nil {
@@ -94,8 +94,4 @@ func allDeleted(cmd *cobra.Command, g *records.Graph, args []string, scope recor
 		return nil, errors.New("no record is being deleted")
 	}
 	return found, g.Err()
-}
-
-func onlyDeleted(list []models.Record) []models.Record {
-	return slices.DeleteFunc(slices.Clone(list), func(r models.Record) bool { return !r.GetDeleted() })
 }
