@@ -43,7 +43,7 @@ func run(ctx context.Context, o options) (err error) {
 	if !o.pprof {
 		runtime.MemProfileRate = 0 // no one could read the samples
 	}
-	d.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	d.metrics.MustRegister(heap.Collector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if err := d.configureCluster(); err != nil {
 		return err
 	}

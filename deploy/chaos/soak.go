@@ -24,12 +24,11 @@ const mebibyte = 1 << 20
 
 var gauges = []gauge{
 	{"xosync", "go_goroutines", 0, 10},
-	// It is read straight after a collection.
-	{"xosync", "go_memstats_heap_alloc_bytes", 0.15, mebibyte},
+	{"xosync", "go_gc_heap_live_bytes", 0.15, mebibyte},
 	{"xosync", "process_resident_memory_bytes", 0.15, mebibyte},
 	{"xoscore", "go_goroutines", 0, 10},
-	// xoscore cannot be asked to collect, but its next goal is twice the heap that it last found in use.
-	{"xoscore", "go_memstats_next_gc_bytes", 0.15, mebibyte},
+	// xoscore cannot be asked to collect, so this is from its last collection, which may have met some work.
+	{"xoscore", "go_gc_heap_live_bytes", 0.15, mebibyte},
 	{"xoscore", "process_resident_memory_bytes", 0.15, mebibyte},
 }
 
@@ -63,7 +62,7 @@ func (t *trial) soak(ctx context.Context) error {
 }
 
 func (t *trial) sample(ctx context.Context, samples map[gauge][]float64) error {
-	// The second collection empties the pools.
+	// The second collection empties the pools. The profile's own garbage grows with time, so only the live heap tells.
 	for range 2 {
 		if err := sandbox.Probe(http.DefaultClient, t.rig.xosync.url+"/debug/pprof/heap?gc=1")(ctx); err != nil {
 			return err

@@ -29,21 +29,30 @@ func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	p := pacer{starting: startLasts}
-	for {
-		metrics.Read(samples)
-		debug.SetGCPercent(p.percent(samples[0].Value.Uint64()))
+	for set := 0; ; {
+		// Setting it stops all goroutines for a moment.
+		if percent := p.percent(read(liveBytes)); percent != set {
+			debug.SetGCPercent(percent)
+			set = percent
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Second):
 		}
-		metrics.Read(samples)
-		if p.burstIsOver(samples[1].Value.Uint64()) {
+		if p.burstIsOver(read(allocatedBytes)) {
 			debug.FreeOSMemory()
 		}
 	}
+}
+
+const liveBytes, allocatedBytes = "/gc/heap/live:bytes", "/gc/heap/allocs:bytes"
+
+func read(metric string) uint64 {
+	samples := []metrics.Sample{{Name: metric}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }
 
 type pacer struct {

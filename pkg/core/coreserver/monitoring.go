@@ -13,6 +13,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/core/store"
+	"github.com/xosync/xosync/pkg/heap"
 )
 
 // HandleMonitoring adds /healthz, /readyz and /metrics. They need no login, and tell nothing but counts and the names of clusters and fleets.
@@ -49,7 +50,7 @@ func newMetrics(records *store.Store) *metrics {
 		}),
 	}
 	m.registry.MustRegister(m.calls, m.durations, m.failedLogins, storeCollector{records},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		heap.Collector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
