@@ -48,6 +48,14 @@ var messageTypes = func() map[*Model]protoreflect.MessageType {
 	return types
 }()
 
+var byMessageType = func() map[protoreflect.MessageType]*Model {
+	found := make(map[protoreflect.MessageType]*Model, len(all))
+	for m, t := range messageTypes {
+		found[t] = m
+	}
+	return found
+}()
+
 // New returns a record of the model with the given fields set and no others.
 func New(m *Model, values Values) Record {
 	var r Record
@@ -75,7 +83,7 @@ func Of(r Record) *Model {
 	if r, ok := r.(*served); ok {
 		return r.model
 	}
-	return byName[string(r.ProtoReflect().Descriptor().Name())]
+	return byMessageType[r.ProtoReflect().Type()]
 }
 
 // Leaf returns the record's most derived model, as far as this schema knows it.
@@ -132,9 +140,9 @@ func Set(r Record, field string, v Value) {
 	}
 	msg := r.ProtoReflect()
 	fd := msg.Descriptor().Fields().ByNumber(protoreflect.FieldNumber(f.Number))
-	switch {
+	// Otherwise the old value would be overwritten, which a shallow copy of the record may share.
+	switch msg.Clear(fd); {
 	case !v.IsSet():
-		msg.Clear(fd)
 	case f.Kind == KindString:
 		msg.Set(fd, protoreflect.ValueOfString(v.Text()))
 	case f.Kind == KindBool:

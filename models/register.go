@@ -90,9 +90,13 @@ type registerJSON struct {
 
 // RegisterOf reads the record's register. Text that xosync did not write gives the zero Register.
 func RegisterOf(r Record) Register {
+	text := Get(r, "backend_register").Text()
+	if len(text) <= len("{}") {
+		return Register{}
+	}
 	var stored registerJSON
 	// Text that is not JSON sets nothing. A value of another type, as a later release may write, costs only its own key.
-	_ = json.Unmarshal([]byte(Get(r, "backend_register").Text()), &stored)
+	_ = json.Unmarshal([]byte(text), &stored)
 	stored.Xosync.LastSuccess = stored.LastSuccess
 	return stored.Xosync
 }

@@ -180,15 +180,14 @@ func (w *writing) stamp(op Op, old, r *row, changed []*models.Field) (moved bool
 	substantial := slices.ContainsFunc(changed, func(f *models.Field) bool {
 		return !f.Feedback && !slices.Contains(progress, f.Name)
 	})
-	for field, moves := range map[string]bool{
-		"updated":           !op.Synchronizer || op.Touch && (op.Fields == nil || slices.Contains(op.Fields, "updated")),
-		"changed_by_step":   op.StepSave && substantial,
-		"changed_by_policy": op.PolicySave && substantial,
-	} {
+	move := func(field string, moves bool) {
 		if moves {
 			models.Set(r.record, field, next)
 			moved = true
 		}
 	}
+	move("updated", !op.Synchronizer || op.Touch && (op.Fields == nil || slices.Contains(op.Fields, "updated")))
+	move("changed_by_step", op.StepSave && substantial)
+	move("changed_by_policy", op.PolicySave && substantial)
 	return moved
 }

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/internal/shallow"
 )
 
 // key identifies a record in the database: its family in the upper half, and its id in the lower.
@@ -74,24 +75,16 @@ func (r *row) get(field string) models.Value { return models.Get(r.record, field
 // with returns a copy of the row with some fields changed.
 func (r *row) with(values models.Values) *row {
 	next := *r
-	next.record = models.Clone(r.record)
-	for name, v := range values {
-		models.Set(next.record, name, v)
-	}
+	next.record = shallow.With(r.record, values)
 	return &next
 }
 
 // view returns the record as a caller sees it: as its model or a base of that, and without a password.
 func (r *row) view(m *models.Model) models.Record {
 	if m != r.model {
-		// A base's fields have the same numbers, and the codec is quicker than a copy field by field.
-		// Neither call can fail, since the record has been through the codec already.
-		record := models.New(m, nil)
-		data, _ := proto.Marshal(r.record)
-		_ = proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, record)
-		return record
+		return shallow.As(r.record, m)
 	}
-	record := models.Clone(r.record)
+	record := shallow.With(r.record, nil)
 	if m == models.User {
 		models.Set(record, "password", models.Value{})
 	}

@@ -54,9 +54,12 @@ func (t *tx) noteMove(from, to *row) {
 	if to != nil {
 		after = to.record
 	}
-	topics := sight.Touched(before, after, func(cluster int32) bool {
-		r, _ := t.load(keyOf(models.KubernetesService, cluster), false) // an error only costs an answer that is worked out in vain
-		return r != nil && r.model == models.KubernetesService && !r.record.GetDeleted()
+	topics := sight.Touched(before, after, func(m *models.Model, id int32) models.Record {
+		// An error only costs an answer that is worked out in vain.
+		if r, _ := t.load(keyOf(m, id), false); r != nil {
+			return r.record
+		}
+		return nil
 	})
 	if len(topics) == 0 {
 		return

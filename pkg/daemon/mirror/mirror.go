@@ -88,6 +88,8 @@ type Mirror struct {
 	rows      map[models.Key]*row
 	index     multimap.Map[Topic, models.Key]
 	observers []func(Batch)
+	// latest is the last record that was read of each model, with which the next shares the values that they have in common.
+	latest map[*models.Model]models.Record
 	// dirty, and deleted by view, are what a poll can find missing, so that its cost does not grow with the rest.
 	dirty   backlog.Map[models.Key, struct{}]
 	deleted multimap.Map[*models.Model, models.Key]
@@ -103,8 +105,8 @@ func New(config Config) *Mirror {
 	}
 	m := &Mirror{
 		config: config, loaded: make(chan struct{}), writes: make(chan *write, maxBatch),
-		deleted: multimap.Map[*models.Model, models.Key]{},
-		feed:    config.Client.NewFeed(), overlaps: overlaps{guarded: map[models.Key]struct{}{}},
+		deleted: multimap.Map[*models.Model, models.Key]{}, latest: map[*models.Model]models.Record{},
+		feed: config.Client.NewFeed(), overlaps: overlaps{guarded: map[models.Key]struct{}{}},
 		rows: map[models.Key]*row{}, index: multimap.Map[Topic, models.Key]{}, unreadable: map[*models.Model][]int32{},
 	}
 	m.markLoaded = sync.OnceFunc(func() { close(m.loaded) })

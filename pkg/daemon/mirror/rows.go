@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/internal/shallow"
 )
 
 // tick orders the reads and writes of one mirror. A read that began before a row last changed may hold older news than the row.
@@ -125,12 +126,7 @@ func asLeaf(record models.Record) models.Record {
 	if leaf == models.Of(record) || viewOf(leaf) != viewOf(models.Of(record)) {
 		return record
 	}
-	// Within a view the tags are the same, and the wire is far quicker than reflection.
-	converted := models.New(leaf, nil)
-	if wire, err := proto.Marshal(record); err != nil || (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(wire, converted) != nil {
-		return models.As(record, leaf)
-	}
-	return converted
+	return shallow.As(record, leaf)
 }
 
 func (m *Mirror) take(key models.Key, record models.Record, began tick) (Change, bool) {
@@ -163,7 +159,7 @@ func (r *row) withWritesSince(began tick, read models.Record) models.Record {
 			continue
 		}
 		if record == read {
-			record = models.Clone(read)
+			record = shallow.With(read, nil)
 		}
 		models.Set(record, field, models.Get(r.record, field))
 	}
@@ -241,6 +237,11 @@ func (m *Mirror) noteUnreadable(read *reading, seen map[models.Key]bool) {
 
 // replace stores what was read of a record, nil if it is gone.
 func (m *Mirror) replace(key models.Key, record models.Record) Change {
+	if record != nil {
+		model := models.Of(record)
+		record = shallow.Sharing(record, m.latest[model])
+		m.latest[model] = record
+	}
 	change := m.store(key, record)
 	m.rows[key].readAt = m.now
 	if record == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
+	"github.com/xosync/xosync/pkg/internal/shallow"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	maxBatchResults = 4 * models.MaxResultsBytes
 	writeTimeout    = time.Minute
 	// linger is the least time between calls during bulk work, when a commit costs more than many writes in it.
-	linger = 40 * time.Millisecond
+	linger = 60 * time.Millisecond
 	// bulkBatch is the size of a batch that shows such work.
 	bulkBatch = 4
 )
@@ -127,7 +128,7 @@ func (m *Mirror) overlay(op coreclient.Op, reply models.Record) (edited bool) {
 		r.written, m.guarded[key] = map[string]tick{}, struct{}{}
 	}
 	m.now++
-	record := models.Clone(r.record)
+	record := shallow.With(r.record, nil)
 	for _, field := range op.Fields {
 		if v := models.Get(op.Record, field); v.IsSet() {
 			models.Set(record, field, v)
@@ -173,7 +174,7 @@ func (m *Mirror) writeBatches(ctx context.Context) {
 			return
 		case first := <-m.writes:
 			batch, began := m.gather(first), time.Now()
-			bulk := len(batch) >= bulkBatch && len(batch) < maxBatch/4
+			bulk := len(batch) >= bulkBatch && len(batch) < maxBatch/2
 			if m.writeBatch(ctx, batch); bulk {
 				time.Sleep(linger - time.Since(began))
 			}

@@ -9,37 +9,41 @@ import (
 // cycles finds the records that wait for each other. It searches in linear time, and again only after a change that
 // can make or break a cycle.
 type cycles struct {
-	edges map[models.Key][]models.Key
+	// plan returns a record's plan, or nil.
+	plan func(models.Key) *Plan
 	// incoming counts the edges that lead to a record.
 	incoming map[models.Key]int
 	// component gives the records on a cycle a number, the same for those that lead to each other. It is nil when outdated.
 	component map[models.Key]int
 }
 
-func newCycles() cycles {
-	return cycles{edges: map[models.Key][]models.Key{}, incoming: map[models.Key]int{}}
+func newCycles(plan func(models.Key) *Plan) cycles {
+	return cycles{plan: plan, incoming: map[models.Key]int{}}
 }
 
-func (c *cycles) set(key models.Key, plan *Plan) {
-	var edges []models.Key
-	if plan != nil {
-		edges = slices.Concat(plan.Awaits, plan.Needs)
+// edges returns the records that a plan, which may be nil, waits for.
+func edges(plan *Plan) []models.Key {
+	if plan == nil {
+		return nil
 	}
-	if slices.Equal(edges, c.edges[key]) {
+	return slices.Concat(plan.Awaits, plan.Needs)
+}
+
+// change must be told whenever a record's plan is replaced.
+func (c *cycles) change(key models.Key, from, to *Plan) {
+	before, after := edges(from), edges(to)
+	if slices.Equal(before, after) {
 		return
 	}
-	for _, to := range c.edges[key] {
-		if c.incoming[to]--; c.incoming[to] == 0 {
-			delete(c.incoming, to)
+	for _, other := range before {
+		if c.incoming[other]--; c.incoming[other] == 0 {
+			delete(c.incoming, other)
 		}
 	}
-	for _, to := range edges {
-		c.incoming[to]++
+	for _, other := range after {
+		c.incoming[other]++
 	}
-	if c.edges[key] = edges; len(edges) == 0 {
-		delete(c.edges, key)
-	}
-	if c.component[key] != 0 || len(edges) > 0 && c.incoming[key] > 0 {
+	if c.component[key] != 0 || len(after) > 0 && c.incoming[key] > 0 {
 		c.component = nil
 	}
 }
@@ -56,7 +60,7 @@ func (c *cycles) together(a, b models.Key) bool {
 func (c *cycles) through(start models.Key) (cycle []models.Key) {
 	reachedFrom := map[models.Key]models.Key{}
 	for queue := []models.Key{start}; len(queue) > 0; queue = queue[1:] {
-		for _, to := range c.edges[queue[0]] {
+		for _, to := range edges(c.plan(queue[0])) {
 			if _, reached := reachedFrom[to]; !reached && c.together(start, to) {
 				reachedFrom[to], queue = queue[0], append(queue, to)
 			}
@@ -73,25 +77,22 @@ func (c *cycles) through(start models.Key) (cycle []models.Key) {
 	return cycle
 }
 
-// search is Tarjan's algorithm for strongly connected components.
+// search is Tarjan's algorithm for strongly connected components. It leaves out the records that nothing waits for.
 func (c *cycles) search() {
 	c.component = map[models.Key]int{}
 	// order numbers the records as they are reached. Once a record's component is complete, it is finished.
-	finished := len(c.edges) + 1
-	order := make(map[models.Key]int, len(c.edges))
+	finished := len(c.incoming) + 1
+	order := make(map[models.Key]int, len(c.incoming))
 	var open []models.Key
 	var visit func(key models.Key) (earliest int)
 	visit = func(key models.Key) int {
-		if c.edges[key] == nil {
-			return finished
-		}
 		if order[key] != 0 {
 			return order[key]
 		}
 		own, first := len(order)+1, len(open)
 		order[key], open = own, append(open, key)
 		earliest := finished
-		for _, to := range c.edges[key] {
+		for _, to := range edges(c.plan(key)) {
 			earliest = min(earliest, visit(to))
 		}
 		if earliest < own {
@@ -105,7 +106,7 @@ func (c *cycles) search() {
 		open = open[:first]
 		return finished
 	}
-	for key := range c.edges {
+	for key := range c.incoming {
 		visit(key)
 	}
 }

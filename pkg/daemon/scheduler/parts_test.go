@@ -64,7 +64,9 @@ func TestCyclesAgreeWithAPlainSearch(t *testing.T) {
 		require.NoError(t, flag.Set(name, value))
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		c, edges := newCycles(), map[models.Key][]models.Key{}
+		edges := map[models.Key][]models.Key{}
+		plan := func(key models.Key) *Plan { return &Plan{Awaits: edges[key]} }
+		c := newCycles(plan)
 		reaches := func(from, to models.Key) bool {
 			reached := slices.Clone(edges[from])
 			for i := 0; i < len(reached); i++ {
@@ -79,8 +81,9 @@ func TestCyclesAgreeWithAPlainSearch(t *testing.T) {
 		anyKey := rapid.Map(rapid.IntRange(0, size-1), key)
 		for range 15 {
 			changed := anyKey.Draw(t, "record")
+			before := plan(changed)
 			edges[changed] = rapid.SliceOfN(anyKey, 0, 2).Draw(t, "awaits")
-			c.set(changed, &Plan{Awaits: edges[changed]})
+			c.change(changed, before, plan(changed))
 			for i := range size {
 				a, cycle := key(i), c.through(key(i))
 				for j := range size {

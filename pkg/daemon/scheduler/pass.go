@@ -12,6 +12,7 @@ import (
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/daemon/mirror"
+	"github.com/xosync/xosync/pkg/internal/shallow"
 )
 
 // maxRegister is the length of backend_register on the real core.
@@ -173,9 +174,6 @@ func (p *Pass) store(ctx context.Context, values models.Values, results []byte) 
 	}
 	p.node.unsure = false
 	p.s.crew.progress.Add(1)
-	p.stored = models.Clone(p.stored)
-	for name, v := range values {
-		models.Set(p.stored, name, v)
-	}
+	p.stored = shallow.With(p.stored, values)
 	return reply, nil
 }

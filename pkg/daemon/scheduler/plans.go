@@ -109,9 +109,8 @@ func (s *Scheduler) setPlan(n *node, plan *Plan) {
 			s.deletedParts.Remove(whole, n.key)
 		}
 	}
-	n.plan = plan
-	s.cycles.set(n.key, plan)
-	if plan == nil {
+	s.cycles.change(n.key, n.plan, plan)
+	if n.plan = plan; plan == nil {
 		return
 	}
 	if !n.record.GetDeleted() {

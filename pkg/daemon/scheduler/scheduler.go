@@ -122,10 +122,16 @@ func newScheduler(config Config) *Scheduler {
 		nodes:     map[models.Key]*node{},
 		readers:   multimap.Map[mirror.Topic, models.Key]{},
 		claimants: multimap.Map[string, models.Key]{}, dependants: multimap.Map[models.Key, models.Key]{},
-		waiters: multimap.Map[models.Key, models.Key]{},
-		cycles:  newCycles(), deletedParts: multimap.Map[models.Key, models.Key]{},
-		deletions: deletions{open: map[models.Key]*deletion{}}, crew: crew{jobs: map[*job]struct{}{}},
+		waiters:      multimap.Map[models.Key, models.Key]{},
+		deletedParts: multimap.Map[models.Key, models.Key]{},
+		deletions:    deletions{open: map[models.Key]*deletion{}}, crew: crew{jobs: map[*job]struct{}{}},
 	}
+	s.cycles = newCycles(func(key models.Key) *Plan {
+		if n := s.nodes[key]; n != nil {
+			return n.plan
+		}
+		return nil
+	})
 	for _, step := range config.Steps {
 		s.steps[step.Model()] = step
 	}

@@ -29,10 +29,21 @@ func Named(m *models.Model, name string, cluster int32) Topic {
 	return topicOf("name", m, cluster, name)
 }
 
+// Lookup returns a record as it is just now, or nil. It may err towards nil.
+type Lookup func(m *models.Model, id int32) models.Record
+
+// cluster returns the KubernetesService with that id, live or deleted, or nil.
+func (get Lookup) cluster(id int32) models.Record {
+	if r := get(models.KubernetesService, id); r != nil && models.Of(r) == models.KubernetesService {
+		return r
+	}
+	return nil
+}
+
 // Touched returns the topics that a change to a record touches. Either version may be nil. Most changes touch none, and
-// then no answer changes, not even the record's own. exists reports whether a cluster does, and may err towards no.
-func Touched(before, after models.Record, exists func(cluster int32) bool) (topics []Topic) {
-	if before != nil && after != nil && !moved(before, after, exists) {
+// then no answer changes, not even the record's own.
+func Touched(before, after models.Record, get Lookup) (topics []Topic) {
+	if before != nil && after != nil && !moved(before, after, get) {
 		return nil
 	}
 	for _, r := range []models.Record{before, after} {
@@ -57,7 +68,7 @@ func Touched(before, after models.Record, exists func(cluster int32) bool) (topi
 }
 
 // moved reports whether two versions of a record differ in anything that an answer reads.
-func moved(a, b models.Record, exists func(cluster int32) bool) bool {
+func moved(a, b models.Record, get Lookup) bool {
 	differs := func(field string) bool { return models.Get(a, field) != models.Get(b, field) }
 	m := models.Of(a)
 	switch {
@@ -74,15 +85,29 @@ func moved(a, b models.Record, exists func(cluster int32) bool) bool {
 	if !rejudged && !differs("backend_register") {
 		return false
 	}
+	holder := holderOf(b, get)
+	if differs("backend_register") && holder != holderOf(a, get) {
+		return true
+	}
+	if !rejudged || holder == 0 {
+		return false
+	}
 	// An edit sends a record whose holder is gone to the only cluster.
-	holder := holderOf(b)
-	return differs("backend_register") && holder != holderOf(a) || rejudged && holder != 0 && !exists(holder)
+	cluster := get.cluster(holder)
+	return cluster == nil || cluster.GetDeleted()
 }
 
-// holderOf returns the cluster that holds a record's objects, or 0 if that is its owner, which places it anyway.
-func holderOf(r models.Record) int32 {
-	if holder := models.RegisterOf(r).Service; holder != models.Get(r, "owner").Int() {
-		return holder
+// holderOf returns the cluster that holds a record's objects, or 0 if that is its owner or its trust domain's, which
+// places it anyway. Its answer rests on the domain, so a change to that is not missed.
+func holderOf(r models.Record, get Lookup) int32 {
+	holder, owner := models.RegisterOf(r).Service, models.Get(r, "owner").Int()
+	if id := models.Get(r, "trust_domain").Int(); holder != 0 && id != 0 {
+		if domain := get(models.TrustDomain, id); domain != nil && get.cluster(holder) != nil {
+			owner = models.Get(domain, "owner").Int()
+		}
 	}
-	return 0
+	if holder == owner {
+		return 0
+	}
+	return holder
 }
