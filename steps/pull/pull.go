@@ -71,6 +71,8 @@ type Step struct {
 	siteID     atomic.Int32
 	// unused are the records that nothing used at the last full pass.
 	unused map[identity]bool
+	// quiet says that the last full pass found nothing to do, and that no pod or record has changed since it began.
+	quiet  atomic.Bool
 	passes atomic.Int64
 }
 
@@ -138,14 +140,22 @@ func (s *Step) Run(ctx context.Context) {
 }
 
 func (s *Step) fullPass(ctx context.Context) {
+	defer s.passes.Add(1)
+	if s.quiet.Swap(true) {
+		return
+	}
 	s.queueAll()
-	if err := s.guarded(func() error { return s.tidy(ctx) }); err != nil && !routine(err) {
+	err := s.guarded(func() error { return s.tidy(ctx) })
+	if err != nil && !routine(err) {
 		s.config.Log.Warn("cannot tidy the pulled records", zap.Error(err))
 	}
-	s.passes.Add(1)
+	if err != nil || len(s.unused) > 0 || !s.pods.allListed() {
+		s.quiet.Store(false)
+	}
 }
 
 func (s *Step) podChanged(name string) {
+	s.quiet.Store(false)
 	s.lag.note(name)
 	s.queue.Add(name)
 }
@@ -157,6 +167,7 @@ func (s *Step) queueAll() { s.queue.Add(everything) }
 
 // recordsChanged runs under the mirror's lock.
 func (s *Step) recordsChanged(batch mirror.Batch) {
+	s.quiet.Store(false)
 	all := batch.Complete
 	for _, change := range batch.Changes {
 		if change.New != nil && models.Of(change.New) == models.KubernetesService && change.Old == nil {
@@ -182,7 +193,10 @@ func (s *Step) process(ctx context.Context, name string) {
 		return // the next complete read, or the service's creation, queues everything
 	}
 	if name == everything {
-		s.queueWhatMayDiffer()
+		for _, name := range s.mayDiffer() {
+			s.quiet.Store(false)
+			s.queue.Add(name)
+		}
 		return
 	}
 	began := time.Now()
@@ -199,8 +213,8 @@ func (s *Step) process(ctx context.Context, name string) {
 	s.queue.AddRateLimited(name)
 }
 
-// queueWhatMayDiffer queues every pod and record, but for the pairs that still agree.
-func (s *Step) queueWhatMayDiffer() {
+// mayDiffer returns the name of every pod and record, but for the pairs that still agree.
+func (s *Step) mayDiffer() (names []string) {
 	records := s.mirror.All(models.KubernetesServiceInstance)
 	unmatched := make(map[models.Record]bool, len(records))
 	for _, record := range records {
@@ -210,17 +224,15 @@ func (s *Step) queueWhatMayDiffer() {
 		if last := p.agreed.Load(); last != nil && unmatched[last.record] && last.image == s.parent(last.record, "image") {
 			delete(unmatched, last.record)
 		} else {
-			s.queue.Add(p.recordName())
+			names = append(names, p.recordName())
 		}
 	}
 	for record := range unmatched {
 		if name := models.Name(record); name != everything {
-			s.queue.Add(name)
+			names = append(names, name)
 		}
 	}
-	for _, name := range s.outbox.names() {
-		s.queue.Add(name)
-	}
+	return append(names, s.outbox.names()...)
 }
 
 func (s *Step) guarded(do func() error) (err error) {

@@ -36,6 +36,8 @@ type Cluster struct {
 	// pings is free of the cap on calls, since a backlog of our own says nothing about the server.
 	pings rest.Interface
 	down  atomic.Pointer[error]
+	// turned tells Monitor that another caller's Ping has found the cluster lost or back.
+	turned chan struct{}
 	// firstPing is held while Check makes one, and checked says that it has.
 	firstPing sync.Mutex
 	checked   atomic.Bool
@@ -56,8 +58,8 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{}
-	if c.Dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+	c := &Cluster{turned: make(chan struct{}, 1)}
+	if c.Dynamic, err = newDynamic(config, client); err != nil {
 		return nil, err
 	}
 	if c.Metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
@@ -77,24 +79,22 @@ func Connect(config *rest.Config) (*Cluster, error) {
 
 // Monitor pings until ctx ends, and calls changed with the error when the cluster is lost, and with nil when it is back.
 func (c *Cluster) Monitor(ctx context.Context, changed func(error)) {
-	ticker := time.NewTicker(downInterval)
-	defer ticker.Stop()
 	var reported bool
-	var pinged time.Time
-	for {
-		// Another caller's Ping may have found it down.
-		err := c.Down()
-		if (err != nil) == reported && (reported || time.Since(pinged) >= pingInterval) {
-			err, pinged = c.Ping(ctx), time.Now()
-		}
-		if (err != nil) != reported && ctx.Err() == nil {
+	for err := c.Ping(ctx); ctx.Err() == nil; {
+		if (err != nil) != reported {
 			reported = err != nil
 			changed(err)
 		}
+		pause := pingInterval
+		if reported {
+			pause = downInterval
+		}
 		select {
-		case <-ticker.C:
+		case <-time.After(pause):
+			err = c.Ping(ctx)
+		case <-c.turned:
+			err = c.Down()
 		case <-ctx.Done():
-			return
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (c *Cluster) Ping(ctx context.Context) error {
 	reply, err := c.get(ctx, "/version")
 	if apierrors.IsTooManyRequests(err) || errors.Is(err, context.DeadlineExceeded) && c.lives(ctx) {
 		if _, wasUnreachable := errors.AsType[*UnreachableError](c.Down()); wasUnreachable {
-			c.down.Store(nil)
+			c.setDown(nil)
 		}
 		return c.Down()
 	}
@@ -39,8 +39,18 @@ func (c *Cluster) Ping(ctx context.Context) error {
 	default:
 		err = checkVersion(reply)
 	}
-	c.down.Store(&err)
+	c.setDown(err)
 	return err
+}
+
+func (c *Cluster) setDown(err error) {
+	if before := c.down.Swap(&err); (before != nil && *before != nil) == (err != nil) {
+		return
+	}
+	select {
+	case c.turned <- struct{}{}:
+	default:
+	}
 }
 
 // lives asks by a path that never waits for a seat under priority and fairness, as /version does.

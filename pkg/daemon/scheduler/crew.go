@@ -66,6 +66,8 @@ type crew struct {
 	halvings int
 	// parked are the records that wait for a place in their tier.
 	parked [tierCount][]*node
+	// busy, unless nil, is closed when a job begins.
+	busy chan struct{}
 	// progress counts finished passes and writes to the core, and lateEnds the passes that finished after a long time.
 	progress, lateEnds atomic.Int64
 }
@@ -147,7 +149,10 @@ func (s *Scheduler) begin(ctx context.Context, key models.Key, cancel context.Ca
 	}
 	j := &job{node: n, tier: n.tier, began: s.config.Clock.Now(), cancel: cancel}
 	c.jobs[j] = struct{}{}
-	c.idle--
+	if c.idle--; c.busy != nil {
+		close(c.busy)
+		c.busy = nil
+	}
 	if c.running[j.tier]++; j.tier != trusted {
 		s.setAside(ctx, j)
 	}
@@ -235,15 +240,35 @@ func (s *Scheduler) anyOverdue() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(s.crew.jobs)), s.overdue)
 }
 
+// everyPatience calls do at that interval until ctx ends, but not while there is no work, so that rest costs nothing.
 func (s *Scheduler) everyPatience(ctx context.Context, do func()) {
-	ticker := s.config.Clock.NewTicker(s.config.Patience)
-	defer ticker.Stop()
 	for {
+		if busy := s.whileIdle(); busy != nil {
+			select {
+			case <-ctx.Done():
+				return
+			case <-busy:
+			}
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C():
+		case <-s.config.Clock.After(s.config.Patience):
 			do()
 		}
 	}
+}
+
+// whileIdle returns a channel that is closed when a job begins, or nil if there is something to supervise already.
+func (s *Scheduler) whileIdle() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := &s.crew
+	if len(c.jobs)+len(c.parked[suspect])+len(c.parked[slow])+c.halvings > 0 {
+		return nil
+	}
+	if c.busy == nil {
+		c.busy = make(chan struct{})
+	}
+	return c.busy
 }
