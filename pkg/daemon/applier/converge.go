@@ -25,7 +25,7 @@ func (r *run) converge(ctx context.Context, t *target) {
 	}
 	l, _ := r.cache.Get(t.ref)
 	// A new object is created without a look, by a write that fails if it exists. Where it probably does, the look comes first.
-	look := r.reread || l == nil && (!r.Edited || r.Again || r.Policy.Takeover || object.Shared(t.ref.GroupKind))
+	look := r.reread || l == nil && (!r.Edited || r.Again || r.Policy.Takeover || object.Customary(t.ref))
 	var err error
 	for range conflictAttempts {
 		if look {
@@ -33,7 +33,10 @@ func (r *run) converge(ctx context.Context, t *target) {
 				break
 			}
 		}
-		if err = r.settle(ctx, t, l); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		err = r.settle(ctx, t, l)
+		// A shared object that exists is used as it is, so it takes no right to create one.
+		mayServe := !look && l == nil && !t.applied && object.Shared(t.ref.GroupKind)
+		if !mayServe && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 			break
 		}
 		look = true

@@ -18,10 +18,8 @@ const (
 	// maxBatchResults is the size of results at which a batch is full.
 	maxBatchResults = 4 * models.MaxResultsBytes
 	writeTimeout    = time.Minute
-	// linger is the least time between calls during bulk work, when a commit costs more than many writes in it.
-	linger = 60 * time.Millisecond
-	// bulkBatch is the size of a batch that shows such work.
-	bulkBatch = 4
+	// The bounds of the time between calls while writes keep meeting, since a commit costs more than many writes in it.
+	leastLinger, mostLinger = 10 * time.Millisecond, 80 * time.Millisecond
 )
 
 type write struct {
@@ -168,18 +166,28 @@ func (s *session) send(ctx context.Context, op coreclient.Op) coreclient.Outcome
 
 // writeBatches sends a lone write at once, and together all those that arrive while a call is under way.
 func (m *Mirror) writeBatches(ctx context.Context) {
-	for {
+	for linger := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-m.writes:
 			batch, began := m.gather(first), time.Now()
-			bulk := len(batch) >= bulkBatch && len(batch) < maxBatch/2
-			if m.writeBatch(ctx, batch); bulk {
-				time.Sleep(linger - time.Since(began))
-			}
+			m.writeBatch(ctx, batch)
+			linger = nextLinger(linger, len(batch))
+			time.Sleep(linger - time.Since(began))
 		}
 	}
+}
+
+// nextLinger returns the least time from one call to the next. It grows only as long as waiting fills the batches.
+func nextLinger(last time.Duration, batch int) time.Duration {
+	switch {
+	case batch > 1 && batch < maxBatch/2:
+		return min(2*last+leastLinger, mostLinger)
+	case last < 2*leastLinger:
+		return 0
+	}
+	return last / 2
 }
 
 // gather adds the writes that are waiting to the first, as far as one call has room.

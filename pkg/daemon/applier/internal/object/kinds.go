@@ -39,6 +39,11 @@ var (
 // Shared kinds are used as they are if they exist, by any number of owners.
 func Shared(kind schema.GroupKind) bool { return kind == NamespaceKind || kind == AccountKind }
 
+// Customary objects are those that usually exist before anyone asks for them.
+func Customary(ref Ref) bool {
+	return ref.GroupKind == NamespaceKind || ref.GroupKind == AccountKind && ref.Name == "default"
+}
+
 // Container kinds take other objects with them when they are deleted.
 func Container(kind schema.GroupKind) bool { return kind == NamespaceKind || kind == DefinitionKind }
 

@@ -81,7 +81,7 @@ func Brief(kind schema.GroupKind) bool { return kind == ConfigMapKind || kind ==
 func Summarize(kind schema.GroupKind, hasStatus bool, object metav1.Object) *Live {
 	annotations := object.GetAnnotations()
 	l := &Live{
-		Ref: Ref{kind, object.GetNamespace(), object.GetName()}, Version: object.GetResourceVersion(),
+		Ref: Ref{kind, unique.Make(object.GetNamespace()).Value(), object.GetName()}, Version: object.GetResourceVersion(),
 		Facts: Facts{
 			UID: object.GetUID(), Owner: OwnerOf(kind, object), Hash: annotations[HashAnnotation], Shape: annotations[ShapeAnnotation],
 			Deleting: object.GetDeletionTimestamp() != nil, Finalizers: strings.Join(object.GetFinalizers(), ", "),
@@ -99,7 +99,9 @@ func Summarize(kind schema.GroupKind, hasStatus bool, object metav1.Object) *Liv
 		// The annotation was lost or put back to an older one, as by `kubectl rollout undo`. A copy would name its original.
 		l.Owner = label
 	}
-	l.Labelled = label != "" && label == l.Owner
+	if l.Labelled = label != "" && label == l.Owner; l.Labelled {
+		l.Owner = label // the same text, but it keeps no long annotation in memory
+	}
 	if u, whole := object.(*unstructured.Unstructured); whole && !Brief(kind) {
 		l.readContent(u, hasStatus)
 	}
