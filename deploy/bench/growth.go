@@ -97,7 +97,7 @@ func (s *site) timeRestart(ctx context.Context, into *series) error {
 	}
 	m.contender = s.xosync.cpu
 	return s.profiled(ctx, s.xosync, "restart", func(ctx context.Context) error {
-		if err := s.awaitPass(ctx); err != nil {
+		if err := s.awaitPasses(ctx, len(s.stored)); err != nil {
 			return err
 		}
 		took := time.Since(s.xosync.began).Seconds()

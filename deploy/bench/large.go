@@ -148,7 +148,7 @@ func (s *site) restartFor(ctx context.Context, profile string, args []string, wo
 	if err := s.startXosync(args...); err != nil {
 		return err
 	}
-	if err := s.xosync.supervise(ctx, s.awaitPass); err != nil {
+	if err := s.xosync.supervise(ctx, func(ctx context.Context) error { return s.awaitPasses(ctx, len(s.stored)) }); err != nil {
 		return err
 	}
 	return s.profiled(ctx, s.xosync, profile, work)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,12 +16,17 @@ import (
 
 const restMethod = `One xosync syncs %d KubernetesConfigMaps and pulls %d pods, %d to a controller, that stay Pending. It is not
 restarted. From %s later it is observed once, for %s. Memory is the highest resident set in that time.
-Only with a -rest beyond xosync's resync interval does the CPU time include a periodic resync: the passes show it.`
+Only with a -rest beyond xosync's resync interval does the CPU time include a periodic resync: the passes show it.
+Then xosync is restarted, and from %s after it has checked every record its memory is observed for %s more.`
 
 const (
 	podsPerController = 25
+	// restTarget is in MiB.
+	restTarget = 120
 	// beforeRest lets the last writes end.
 	beforeRest = 5 * time.Second
+	// secondRest is how long the memory is observed after a restart.
+	secondRest = 10 * time.Second
 )
 
 func (b *bench) restRow(ctx context.Context) error {
@@ -49,7 +55,37 @@ func (b *bench) restRow(ctx context.Context) error {
 		return err
 	}
 	progress("resting for %s", b.rest)
-	return b.profiled(ctx, s.xosync, "rest", s.observeRest)
+	if err := b.profiled(ctx, s.xosync, "rest", s.observeRest); err != nil {
+		return err
+	}
+	if err := errors.Join(s.stopXosync(), s.startXosync()); err != nil {
+		return err
+	}
+	return s.xosync.supervise(ctx, s.observeRestart)
+}
+
+func (s *site) observeRestart(ctx context.Context) error {
+	if err := errors.Join(s.awaitPasses(ctx, s.size+s.pods), sleep(ctx, beforeRest)); err != nil {
+		return err
+	}
+	highest, text, err := s.observeMemory(ctx, secondRest)
+	if err == nil {
+		s.table("memory after the restart\t" + text)
+		s.judge(verdict{"rest", "  after a restart", highest, atMost, restTarget, "MiB"})
+	}
+	return err
+}
+
+// observeMemory returns the highest resident set in that time, and a line for the report.
+func (s *site) observeMemory(ctx context.Context, length time.Duration) (highest float64, text string, err error) {
+	var last, peak float64
+	began := time.Now()
+	err = until(ctx, 250*time.Millisecond, func() (done bool, err error) {
+		last, peak, err = s.xosync.memory()
+		highest = max(highest, last)
+		return time.Since(began) >= length, err
+	})
+	return highest, fmt.Sprintf("%.0f MiB; %.0f at the end; %.0f at the peak since its start", highest, last, peak), err
 }
 
 func (s *site) observeRest(ctx context.Context) error {
@@ -61,13 +97,9 @@ func (s *site) observeRest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var highest, last, peak float64
 	began := time.Now()
-	if err := until(ctx, 250*time.Millisecond, func() (done bool, err error) {
-		last, peak, err = s.xosync.memory()
-		highest = max(highest, last)
-		return time.Since(began) >= s.rest, err
-	}); err != nil {
+	highest, memory, err := s.observeMemory(ctx, s.rest)
+	if err != nil {
 		return err
 	}
 	percent := 100 / time.Since(began).Seconds()
@@ -80,15 +112,15 @@ func (s *site) observeRest(ctx context.Context) error {
 		return err
 	}
 
-	s.section("At rest", restMethod, s.size, s.pods, podsPerController, beforeRest, s.rest)
+	s.section("At rest", restMethod, s.size, s.pods, podsPerController, beforeRest, s.rest, beforeRest, secondRest)
 	s.table(
-		fmt.Sprintf("memory\t%.0f MiB; %.0f at the end; %.0f at the peak since its start", highest, last, peak),
+		"memory\t"+memory,
 		fmt.Sprintf("CPU seconds\txosync %.2f, xoscore %.2f, apiserver %.2f", spent.cpu[contender], spent.cpu[xoscore], spent.cpu[apiServer]),
 		fmt.Sprintf("API calls\t%.0f, with the server's own", spent.calls),
 		fmt.Sprintf("passes over records\t%.0f", passes-passesBefore),
 	)
 	work := fmt.Sprintf("at rest with %d records and %d pods", s.size, s.pods)
-	s.judge(verdict{"rest", work, highest, atMost, 120, "MiB"})
+	s.judge(verdict{"rest", work, highest, atMost, restTarget, "MiB"})
 	s.judge(verdict{"rest", work, spent.cpu[contender] * percent, atMost, 0.3, "% of a core"})
 	s.judgeWrites("rest", work, spent)
 	return nil

@@ -104,12 +104,12 @@ func (s *site) passes(ctx context.Context) (float64, error) {
 	return s.xosync.metric(ctx, "xosync_passes_total", nil)
 }
 
-// awaitPass returns once a restarted xosync has made as many passes as there are records.
-func (s *site) awaitPass(ctx context.Context) error {
+// awaitPasses returns once a restarted xosync has made n passes.
+func (s *site) awaitPasses(ctx context.Context, n int) error {
 	// Each look costs xosync a little, so the pause grows with the time that has passed.
 	for {
 		passes, err := s.passes(ctx)
-		if err == nil && int(passes) >= len(s.stored) {
+		if err == nil && int(passes) >= n {
 			return nil
 		}
 		if cause := sleep(ctx, max(5*time.Millisecond, time.Since(s.xosync.began)/25)); cause != nil {

@@ -246,8 +246,10 @@ func (t *tx) save(old, r *row) error {
 	case name != models.Name(old.record) || claim != old.claim():
 		err = t.exec(`UPDATE records SET state = $2, edits = $3, bulky = $4, head = $5, name = $6, claim = $7, calm = $8 WHERE key = $1`,
 			k, r.state(), r.edits, r.bulky, data, name, claim, r.calm())
+	// SQLite rewrites the index entries of every column that is named. Only a clean record can be calm.
+	case r.state() != stateClean && r.state() == old.state():
+		err = t.exec(`UPDATE records SET edits = $2, bulky = $3, head = $4 WHERE key = $1`, k, r.edits, r.bulky, data)
 	default:
-		// SQLite rewrites the index entries of every column that is named.
 		err = t.exec(`UPDATE records SET state = $2, edits = $3, bulky = $4, head = $5, calm = $6 WHERE key = $1`, k, r.state(), r.edits, r.bulky, data, r.calm())
 	}
 	if err != nil {

@@ -86,7 +86,7 @@ type Mirror struct {
 
 	mu        sync.RWMutex
 	rows      map[models.Key]*row
-	index     multimap.Map[Topic, models.Key]
+	index     multimap.Map[Topic, int32]
 	observers []func(Batch)
 	// latest is the last record that was read of each model, with which the next shares the values that they have in common.
 	latest map[*models.Model]models.Record
@@ -107,7 +107,7 @@ func New(config Config) *Mirror {
 		config: config, loaded: make(chan struct{}), writes: make(chan *write, maxBatch),
 		deleted: multimap.Map[*models.Model, models.Key]{}, latest: map[*models.Model]models.Record{},
 		feed: config.Client.NewFeed(), overlaps: overlaps{guarded: map[models.Key]struct{}{}},
-		rows: map[models.Key]*row{}, index: multimap.Map[Topic, models.Key]{}, unreadable: map[*models.Model][]int32{},
+		rows: map[models.Key]*row{}, index: multimap.Map[Topic, int32]{}, unreadable: map[*models.Model][]int32{},
 	}
 	m.markLoaded = sync.OnceFunc(func() { close(m.loaded) })
 	for _, view := range models.All() {
@@ -168,8 +168,8 @@ func (m *Mirror) Find(topic Topic) []models.Record {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	var found []numbered
-	for key := range m.index.Values(topic) {
-		found = append(found, numbered{key.ID, m.rows[key].record})
+	for id := range m.index.Values(topic) {
+		found = append(found, numbered{id, m.rows[topic.key(id)].record})
 	}
 	return byID(found)
 }
@@ -178,8 +178,8 @@ func (m *Mirror) Find(topic Topic) []models.Record {
 func (m *Mirror) AnyLive(topic Topic) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for key := range m.index.Values(topic) {
-		if !m.rows[key].record.GetDeleted() {
+	for id := range m.index.Values(topic) {
+		if !m.rows[topic.key(id)].record.GetDeleted() {
 			return true
 		}
 	}

@@ -104,9 +104,10 @@ func (m *Mirror) absorb(read *reading) (news bool) {
 // reaped before any poll has listed it as deleted.
 func (m *Mirror) doubtChildren(parent models.Record) {
 	for _, link := range models.Of(parent).Backlinks {
-		for key := range m.index.Values(Linked(link.Field, parent.GetId())) {
-			if child := m.rows[key].record; !child.GetDeleted() {
-				m.Want(models.Of(child), key.ID)
+		children := Linked(link.Field, parent.GetId())
+		for id := range m.index.Values(children) {
+			if child := m.rows[children.key(id)].record; !child.GetDeleted() {
+				m.Want(models.Of(child), id)
 			}
 		}
 	}
@@ -273,11 +274,11 @@ func (m *Mirror) store(key models.Key, record models.Record) Change {
 		return change
 	}
 	for _, topic := range before {
-		m.index.Remove(topic, key)
+		m.index.Remove(topic, key.ID)
 	}
 	for _, topic := range after {
 		if topic != Itself(key) {
-			m.index.Add(topic, key)
+			m.index.Add(topic, key.ID)
 		}
 	}
 	return change
