@@ -4,6 +4,7 @@ package heap
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -29,7 +30,9 @@ func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	p := pacer{starting: startLasts}
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	p, collected := pacer{starting: startLasts}, nextCollection()
 	for set := 0; ; {
 		// Setting it stops all goroutines for a moment.
 		if percent := p.percent(read(liveBytes)); percent != set {
@@ -39,12 +42,21 @@ func Pace(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Second):
-		}
-		if p.burstIsOver(read(allocatedBytes)) {
-			debug.FreeOSMemory()
+		case <-collected:
+			collected = nextCollection()
+		case <-ticker.C:
+			if p.burstIsOver(read(allocatedBytes)) {
+				debug.FreeOSMemory()
+			}
 		}
 	}
+}
+
+// nextCollection returns a channel that is closed after one, when the live heap may have grown severalfold.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, done)
+	return done
 }
 
 const liveBytes, allocatedBytes = "/gc/heap/live:bytes", "/gc/heap/allocs:bytes"

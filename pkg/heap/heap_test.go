@@ -1,7 +1,9 @@
 package heap
 
 import (
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -9,6 +11,16 @@ import (
 func TestASmallHeapMayGrowMore(t *testing.T) {
 	for mebibytes, want := range map[uint64]int{0: 400, 8: 400, 20: 100, 32: 25, 4096: 25} {
 		assert.Equal(t, want, new(pacer).percent(mebibytes<<20), "%d MiB", mebibytes)
+	}
+}
+
+func TestACollectionIsNoticed(t *testing.T) {
+	collected := nextCollection()
+	runtime.GC()
+	select {
+	case <-collected:
+	case <-time.After(time.Minute):
+		t.Fatal("the channel is still open")
 	}
 }
 
