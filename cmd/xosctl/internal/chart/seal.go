@@ -19,9 +19,10 @@ func (j *job) seal(r rendering, meaning string) string {
 	for _, o := range r.objects() {
 		own[query{kind: o.GetKind(), name: o.GetName()}] = true
 	}
-	answers := slices.Clone(r.asked.served)
+	answers, sealed := slices.Clone(r.asked.served), map[query]bool{}
 	for _, q := range r.asked.lookups {
-		if !own[query{kind: q.kind, name: q.name}] {
+		if !own[query{kind: q.kind, name: q.name}] && !sealed[q] {
+			sealed[q] = true
 			answers = append(answers, fmt.Sprintf("%q %x", q, sha256.Sum256(gistOf(q, j.informant.found[q]))))
 		}
 	}
