@@ -11,11 +11,11 @@ import (
 	"github.com/xosync/xosync/pkg/coreclient"
 )
 
-const restartMethod = `With %d and then %d synced KubernetesConfigMaps on a new API server, xosync is stopped and started, and timed until it
-has made a pass for each record. Writes are counted over all restarts of the larger, and for %s after the last.`
+const restartMethod = `With %d, %d and again %[1]d synced KubernetesConfigMaps on a new API server, xosync is stopped and started, and timed until
+it has made a pass for each record. Writes are counted over all restarts of the larger, and for %[3]s after the last.`
 
-const renameMethod = `With %d and then %d synced KubernetesConfigMaps on a new API server, all records get a new name, %d to a call. That is
-timed from the first call until a watch has seen every new object and the deletion of every old one, and all are OK.`
+const renameMethod = `With %d, %d and again %[1]d synced KubernetesConfigMaps on a new API server, all records get a new name, %[3]d to a call.
+That is timed from the first call until a watch has seen every new object and the deletion of every old one, and all are OK.`
 
 const (
 	// afterRestart is longer than the default poll interval.
@@ -25,12 +25,13 @@ const (
 )
 
 // atBothSizes runs a measurement on a synced site of a size, and on another of ten times that, and judges their ratio.
+// The smaller is measured before and after the larger, since the machine's speed drifts over the minutes between.
 func (b *bench) atBothSizes(ctx context.Context, row, work string, size int, describe func(), measure func(*site, context.Context, *series) error) error {
-	var both []*series
-	for _, n := range []int{size, 10 * size} {
-		progress("with %d records", n)
-		both = append(both, &series{name: fmt.Sprint(n, " records")})
-		if err := b.onSyncedSite(ctx, n, func(s *site) error { return measure(s, ctx, both[len(both)-1]) }); err != nil {
+	sizes := []int{size, 10 * size}
+	both := []*series{{name: fmt.Sprint(sizes[0], " records")}, {name: fmt.Sprint(sizes[1], " records")}}
+	for _, i := range []int{0, 1, 0} {
+		progress("with %d records", sizes[i])
+		if err := b.onSyncedSite(ctx, sizes[i], func(s *site) error { return measure(s, ctx, both[i]) }); err != nil {
 			return err
 		}
 	}
