@@ -30,7 +30,7 @@ type Sentinel struct {
 	prober *prober
 	dialer *connrotation.Dialer
 	// losses counts the connections that have closed, and due tells Run that a call waits for a look because of one.
-	losses   atomic.Int64
+	losses   *atomic.Int64
 	due      chan struct{}
 	standing atomic.Pointer[standing]
 }
@@ -48,7 +48,9 @@ type standing struct {
 
 // NewSentinel makes no call. The namespaces, at least one, are where the config's user is expected to have rights.
 func NewSentinel(config *rest.Config, namespaces []string) (s *Sentinel, err error) {
-	s = &Sentinel{Config: rest.CopyConfig(config), due: make(chan struct{})}
+	// client-go holds on to a dialer until its clients are collected. Ours must not lead to them, or neither ever is.
+	losses := new(atomic.Int64)
+	s = &Sentinel{Config: rest.CopyConfig(config), losses: losses, due: make(chan struct{})}
 	s.standing.Store(&standing{losses: -1, outdated: make(chan struct{})})
 	dial := config.Dial
 	if dial == nil {
@@ -59,7 +61,7 @@ func NewSentinel(config *rest.Config, namespaces []string) (s *Sentinel, err err
 		if err != nil {
 			return nil, err
 		}
-		return &watchedConn{conn, sync.OnceFunc(func() { s.losses.Add(1) })}, nil
+		return &watchedConn{conn, sync.OnceFunc(func() { losses.Add(1) })}, nil
 	})
 	s.Config.Dial = s.dialer.DialContext
 	if s.prober, err = newProber(s.Config, namespaces); err != nil {
