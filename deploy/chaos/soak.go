@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/xosync/xosync/deploy/sandbox"
 )
 
 // gauge is a metric that must not grow in a soak by more than a share and an amount together.
@@ -62,9 +60,10 @@ func (t *trial) soak(ctx context.Context) error {
 }
 
 func (t *trial) sample(ctx context.Context, samples map[gauge][]float64) error {
-	// The second collection empties the pools. The profile's own garbage grows with time, so only the live heap tells.
+	// The second collection empties the pools. Writing a profile takes more memory as time goes on, so each is read to
+	// its end, and only the live heap is compared.
 	for range 2 {
-		if err := sandbox.Probe(http.DefaultClient, t.rig.xosync.url+"/debug/pprof/heap?gc=1")(ctx); err != nil {
+		if _, err := t.rig.xosync.page(ctx, "/debug/pprof/heap?gc=1"); err != nil {
 			return err
 		}
 	}
@@ -105,9 +104,8 @@ func (g gauge) trend(samples []float64) (early, late float64, err error) {
 	return early, late, err
 }
 
-// metrics returns the program's metrics that have no labels.
-func (p *program) metrics(ctx context.Context) (map[string]float64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url+"/metrics", nil)
+func (p *program) page(ctx context.Context, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url+path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +114,15 @@ func (p *program) metrics(ctx context.Context) (map[string]float64, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s of %s: %s", path, p.name(), response.Status)
+	}
+	return io.ReadAll(response.Body)
+}
+
+// metrics returns the program's metrics that have no labels.
+func (p *program) metrics(ctx context.Context) (map[string]float64, error) {
+	text, err := p.page(ctx, "/metrics")
 	metrics := map[string]float64{}
 	for line := range strings.Lines(string(text)) {
 		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
