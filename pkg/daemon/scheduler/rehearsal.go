@@ -11,6 +11,7 @@ import (
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/daemon/mirror"
+	"github.com/xosync/xosync/pkg/internal/shallow"
 )
 
 // A rehearsal runs in a copy of the scheduler, which reads the proposed records in place of the mirror's and has no
@@ -167,10 +168,7 @@ func (s *Scheduler) rehearse(ctx context.Context, n *node) (r Rehearsal, concern
 
 // keep is Pass.store in a rehearsal.
 func (p *Pass) keep(values models.Values) models.Record {
-	p.stored = models.Clone(p.stored)
-	for name, v := range values {
-		models.Set(p.stored, name, v)
-	}
+	p.stored = shallow.With(p.stored, values)
 	p.node.record = p.stored
 	return p.stored
 }
