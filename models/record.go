@@ -80,6 +80,9 @@ func Clone(r Record) Record {
 
 // Of returns the model whose message r is. The record may be of a model derived from that: see Leaf.
 func Of(r Record) *Model {
+	if m := generatedModel(r); m != nil {
+		return m
+	}
 	if r, ok := r.(*served); ok {
 		return r.model
 	}
@@ -105,57 +108,6 @@ func As(r Record, m *Model) Record {
 		Set(out, f.Name, Get(r, f.Name))
 	}
 	return out
-}
-
-// Get returns a stored field by its name or relation. It is unset if the model has no such field.
-func Get(r Record, field string) Value {
-	f := Of(r).Field(field)
-	if f == nil {
-		return Value{}
-	}
-	msg := r.ProtoReflect()
-	fd := msg.Descriptor().Fields().ByNumber(protoreflect.FieldNumber(f.Number))
-	if !msg.Has(fd) {
-		return Value{}
-	}
-	switch v := msg.Get(fd); f.Kind {
-	case KindString:
-		return Text(v.String())
-	case KindBool:
-		return Flag(v.Bool())
-	case KindUint:
-		return Number(uint32(v.Uint()))
-	case KindInt, KindLink:
-		return Number(v.Int())
-	default:
-		return Number(v.Float())
-	}
-}
-
-// Set changes a stored field; an unset Value clears it. It panics if the model has no such field.
-func Set(r Record, field string, v Value) {
-	f := Of(r).Field(field)
-	if f == nil {
-		panic(fmt.Sprintf("models: %s has no field %q", Of(r), field))
-	}
-	msg := r.ProtoReflect()
-	fd := msg.Descriptor().Fields().ByNumber(protoreflect.FieldNumber(f.Number))
-	// Otherwise the old value would be overwritten, which a shallow copy of the record may share.
-	switch msg.Clear(fd); {
-	case !v.IsSet():
-	case f.Kind == KindString:
-		msg.Set(fd, protoreflect.ValueOfString(v.Text()))
-	case f.Kind == KindBool:
-		msg.Set(fd, protoreflect.ValueOfBool(v.Flag()))
-	case f.Kind == KindUint:
-		msg.Set(fd, protoreflect.ValueOfUint32(uint32(v.Number())))
-	case fd.Kind() == protoreflect.FloatKind:
-		msg.Set(fd, protoreflect.ValueOfFloat32(float32(v.Number())))
-	case fd.Kind() == protoreflect.DoubleKind:
-		msg.Set(fd, protoreflect.ValueOfFloat64(v.Number()))
-	default:
-		msg.Set(fd, protoreflect.ValueOfInt32(v.Int()))
-	}
 }
 
 // Name returns what people call the record: its name, a user's e-mail address, or "" if it has neither.

@@ -1,5 +1,5 @@
 // Command protogen derives proto/xospb from the xproto files: first xos.proto, then the Go code of every .proto file there.
-// It runs in models/, by `go generate`, and needs no protoc.
+// It also writes models/cells.gen.go. It runs in models/, by `go generate`, and needs no protoc.
 package main
 
 import (
@@ -45,6 +45,13 @@ func generate(ctx context.Context) error {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(protoDir, "xos.proto"), protoText(models), 0o644); err != nil {
+		return err
+	}
+	cells, err := cellsText(models)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile("cells.gen.go", cells, 0o644); err != nil {
 		return err
 	}
 	request, err := compile(ctx)
