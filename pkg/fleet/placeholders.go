@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/xosync/xosync/models"
 )
@@ -17,7 +18,8 @@ const (
 )
 
 var (
-	anyPlaceholder = regexp.MustCompile(`\$\{cluster\.[^}$\n]{0,400}\}?`)
+	// anyPlaceholder takes a millisecond to compile, which most programs need not spend.
+	anyPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{cluster\.[^}$\n]{0,400}\}?`) })
 	placeholder    = regexp.MustCompile(`^\$\{cluster\.(?:name|labels\.([-\w./]+)(:-[-\w.]*)?)\}$`)
 	// inert text means the same wherever it lands in YAML or JSON. A label's value always is.
 	inert = regexp.MustCompile(`^[-\w.]+$`)
@@ -28,7 +30,7 @@ type Placeholders []string
 
 // PlaceholdersOf lists a definition's placeholders, and refuses one that is misspelt.
 func PlaceholdersOf(definition string) (found Placeholders, err error) {
-	for _, at := range anyPlaceholder.FindAllStringIndex(definition, -1) {
+	for _, at := range anyPlaceholder().FindAllStringIndex(definition, -1) {
 		switch text := definition[at[0]:at[1]]; {
 		case strings.HasSuffix(definition[:at[0]], "$"):
 			found = append(found, escaped)

@@ -41,15 +41,20 @@ type Wanted struct {
 }
 
 var (
-	kindPattern  = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]{0,62}$`)
-	groupPattern = regexp.MustCompile(`^[-.a-z0-9]{0,253}$`)
+	kindPattern  = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+	groupPattern = regexp.MustCompile(`^[-.a-z0-9]*$`)
 )
+
+func validKind(kind schema.GroupKind) bool {
+	return len(kind.Kind) <= content.DNS1123LabelMaxLength && kindPattern.MatchString(kind.Kind) &&
+		len(kind.Group) <= content.DNS1123SubdomainMaxLength && groupPattern.MatchString(kind.Group)
+}
 
 // NewWanted takes over u. The namespace is used if u names none and its kind turns out to need one.
 func NewWanted(u *unstructured.Unstructured, namespace string) (Wanted, error) {
 	w := Wanted{GVK: u.GroupVersionKind(), Namespace: cmp.Or(u.GetNamespace(), namespace), Name: u.GetName()}
 	kind := w.GVK.GroupKind()
-	if !kindPattern.MatchString(kind.Kind) || !groupPattern.MatchString(kind.Group) || w.GVK.Version == "" {
+	if !validKind(kind) || w.GVK.Version == "" {
 		return w, fmt.Errorf("%q in %q is not a valid kind and apiVersion", u.GetKind(), u.GetAPIVersion())
 	}
 	if w.Name == "" && !OneShot(kind) && !Inert(kind) {
