@@ -14,8 +14,8 @@ import (
 	"github.com/xosync/xosync/models"
 )
 
-const restMethod = `One xosync syncs %d KubernetesConfigMaps and pulls %d pods, %d to a controller, that stay Pending. It is not
-restarted. From %s later it is observed once, for %s. Memory is the highest resident set in that time.
+const restMethod = `One xosync syncs %d KubernetesConfigMaps and pulls %d pods, %d to a controller, that stay Pending.
+From %s after that it is observed for %s. Memory is the highest resident set in that time.
 Only with a -rest beyond xosync's resync interval does the CPU time include a periodic resync: the passes show it.
 Then xosync is restarted, and from %s after it has checked every record its memory is observed for %s more.`
 
