@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	// paceWidth calls at once keep an API server busy. More would only queue there, in front of a single edit, and
-	// past 100 they would each open a connection.
-	paceWidth = 32
+	// paceWidth calls at once keep an API server busy, and let etcd commit many together. More would queue in front of a
+	// single edit, and past 100 they would each open a connection.
+	paceWidth = 64
 	// paceLease is how long a call counts, so that those which hang hold up no others.
-	paceLease = 150 * time.Millisecond
+	paceLease = 300 * time.Millisecond
 )
 
 // pace admits the applies of bulk work in the order in which they come. Its capacity is how many may count at once.

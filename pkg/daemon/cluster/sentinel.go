@@ -61,7 +61,7 @@ func NewSentinel(config *rest.Config, namespaces []string) (s *Sentinel, err err
 		if err != nil {
 			return nil, err
 		}
-		return &watchedConn{conn, sync.OnceFunc(func() { losses.Add(1) })}, nil
+		return gathering(&watchedConn{conn, sync.OnceFunc(func() { losses.Add(1) })}), nil
 	})
 	s.Config.Dial = s.dialer.DialContext
 	if s.prober, err = newProber(s.Config, namespaces); err != nil {
