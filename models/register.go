@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // RegisterVersion is the format of the notes that this release writes.
@@ -88,15 +89,24 @@ type registerJSON struct {
 	Xosync      Register `json:"xosync"`
 }
 
+// scratch lends zeroed values to encoding/json, which would otherwise make a large one on the heap for every call.
+var scratch = sync.Pool{New: func() any { return new(registerJSON) }}
+
+func (j *registerJSON) release() {
+	*j = registerJSON{}
+	scratch.Put(j)
+}
+
 // RegisterOf reads the record's register. Text that xosync did not write gives the zero Register.
 func RegisterOf(r Record) Register {
 	text := Get(r, "backend_register").Text()
 	if len(text) <= len("{}") {
 		return Register{}
 	}
-	var stored registerJSON
+	stored := scratch.Get().(*registerJSON)
+	defer stored.release()
 	// Text that is not JSON sets nothing. A value of another type, as a later release may write, costs only its own key.
-	_ = json.Unmarshal([]byte(text), &stored)
+	_ = json.Unmarshal([]byte(text), stored)
 	stored.Xosync.LastSuccess = stored.LastSuccess
 	return stored.Xosync
 }
@@ -110,6 +120,9 @@ func (g Register) Clone() Register {
 // String returns the text for backend_register.
 func (g Register) String() string {
 	g.Version = RegisterVersion
-	text, _ := json.Marshal(registerJSON{LastSuccess: g.LastSuccess, Xosync: g}) // only NaN could fail, and times come from JSON or a clock
+	stored := scratch.Get().(*registerJSON)
+	defer stored.release()
+	stored.LastSuccess, stored.Xosync = g.LastSuccess, g
+	text, _ := json.Marshal(stored) // only NaN could fail, and times come from JSON or a clock
 	return string(text)
 }

@@ -20,6 +20,10 @@ const (
 // each runs f for every item, in parallel as far as helpers are free. The caller always works too, and a helper whose
 // call hangs is not counted, so that no Sync is slowed by another. A helper's panic is passed on to the caller.
 func each[T any](a *Applier, items []T, f func(T)) {
+	if len(items) == 1 {
+		f(items[0])
+		return
+	}
 	var (
 		next     atomic.Int64
 		group    sync.WaitGroup

@@ -17,7 +17,11 @@ import (
 
 // wantedRefs has both identities of each object, so it does not depend on discovery.
 func (r *run) wantedRefs() map[object.Ref]bool {
-	wanted := make(map[object.Ref]bool, 2*len(r.Objects))
+	// This is short enough to be inlined, so the map of a small request stays on the stack.
+	return r.addWanted(make(map[object.Ref]bool, 2*len(r.Objects)))
+}
+
+func (r *run) addWanted(wanted map[object.Ref]bool) map[object.Ref]bool {
 	for _, o := range r.Objects {
 		wanted[o.wanted.Ref(true)], wanted[o.wanted.Ref(false)] = true, true
 	}
