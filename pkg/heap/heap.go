@@ -15,13 +15,15 @@ const (
 	smallHeap = 40 << 20
 	// The percentages by which the heap may otherwise grow between collections. A large heap is mostly records that stay,
 	// so going through them less often saves time. But it leaves them scattered over memory that cannot be given back.
-	restingGrowth, loadedGrowth, startingGrowth = 25, 50, 100
+	restingGrowth, workingGrowth, loadedGrowth, startingGrowth = 10, 25, 35, 100
 	// startLasts is how many seconds a start may last, during which nothing has been checked yet.
 	startLasts = 4
 	// restingRate is the most bytes that are allocated in a second at rest, and loadedRate the least under load.
 	restingRate, loadedRate = 1 << 20, 16 << 20
-	// loadedAfter is how many seconds at loadedRate make a load. A periodic resync is over sooner.
-	loadedAfter = 3
+	// lastingAfter is how many seconds above one of those rates end the rest. A periodic resync is over sooner.
+	lastingAfter = 4
+	// restingLook is how many seconds pass between looks at rest, since each wakes the process.
+	restingLook = 10
 )
 
 // Pace steers the collector until ctx ends, unless GOGC is set. It spends memory to save time at the start and under
@@ -30,9 +32,9 @@ func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
 	p, collected := pacer{starting: startLasts}, nextCollection()
+	look, looked := time.NewTimer(time.Second), time.Now()
+	defer look.Stop()
 	for set := 0; ; {
 		// Setting it stops all goroutines for a moment.
 		if percent := p.percent(read(liveBytes)); percent != set {
@@ -43,11 +45,15 @@ func Pace(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-collected:
+			// Work may have begun during a long pause between looks.
 			collected = nextCollection()
-		case <-ticker.C:
-			if p.burstIsOver(read(allocatedBytes)) {
+			look.Reset(time.Second - time.Since(looked))
+		case now := <-look.C:
+			if p.burstIsOver(read(allocatedBytes), now.Sub(looked)) {
 				debug.FreeOSMemory()
 			}
+			looked = now
+			look.Reset(p.pause())
 		}
 	}
 }
@@ -70,35 +76,48 @@ func read(metric string) uint64 {
 type pacer struct {
 	// allocated counts all bytes, and burst those since memory was last given back.
 	allocated, burst uint64
-	// busy is for how many seconds in a row there has been a load, and starting how many are left of the start.
-	busy, starting int
+	// working and loaded count the looks in a row that have found more than restingRate and loadedRate. starting counts
+	// those that are left of the start.
+	working, loaded, starting int
 }
 
-// burstIsOver takes the count of allocated bytes, once a second.
-func (p *pacer) burstIsOver(allocated uint64) bool {
+// burstIsOver takes the count of allocated bytes, and the time since the last look.
+func (p *pacer) burstIsOver(allocated uint64, since time.Duration) bool {
 	recent := allocated - p.allocated
+	rate := float64(recent) / since.Seconds()
 	p.allocated, p.starting = allocated, max(p.starting-1, 0)
-	if p.busy++; recent < loadedRate {
-		p.busy = 0
+	if p.loaded++; rate < loadedRate {
+		p.loaded = 0
 	}
-	if recent > restingRate {
+	if p.working++; rate > restingRate {
 		p.burst += recent
 		return false
 	}
-	if p.burst <= smallHeap/5 {
+	if p.working = 0; p.burst <= smallHeap/5 {
 		return false
 	}
 	p.burst = 0
 	return true
 }
 
+// pause returns the time until the next look.
+func (p *pacer) pause() time.Duration {
+	if p.starting+p.working > 0 {
+		return time.Second
+	}
+	return restingLook * time.Second
+}
+
 // percent is at most 400, since the heap may grow suddenly before the next look.
 func (p *pacer) percent(live uint64) int {
 	growth := restingGrowth
-	if p.starting > 0 {
+	switch {
+	case p.starting > 0:
 		growth = startingGrowth
-	} else if p.busy >= loadedAfter {
+	case p.loaded >= lastingAfter:
 		growth = loadedGrowth
+	case p.working >= lastingAfter:
+		growth = workingGrowth
 	}
 	return max(growth, int(100*smallHeap/max(live, smallHeap/5))-100)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestASmallHeapMayGrowMore(t *testing.T) {
-	for mebibytes, want := range map[uint64]int{0: 400, 8: 400, 20: 100, 32: 25, 4096: 25} {
+	for mebibytes, want := range map[uint64]int{0: 400, 8: 400, 20: 100, 32: 25, 4096: 10} {
 		assert.Equal(t, want, new(pacer).percent(mebibytes<<20), "%d MiB", mebibytes)
 	}
 }
@@ -27,17 +27,21 @@ func TestACollectionIsNoticed(t *testing.T) {
 func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 	p := pacer{starting: 2}
 	var allocated uint64
-	for i, second := range []struct {
+	for i, look := range []struct {
+		seconds   time.Duration
 		mebibytes uint64
 		percent   int
 		over      bool
 	}{
-		{0, 100, false}, {50, 25, false}, {50, 25, false}, {0, 25, true}, {0, 25, false},
-		{50, 25, false}, {50, 25, false}, {50, 50, false}, {50, 50, false}, {5, 25, false}, {1, 25, true},
-		{2, 25, false}, {0, 25, false},
+		{1, 0, 100, false}, {1, 50, 10, false}, {1, 50, 10, false}, {1, 0, 10, true},
+		// What trickles in at rest is no burst.
+		{10, 9, 10, false}, {10, 9, 10, false},
+		{10, 500, 10, false}, {1, 50, 10, false}, {1, 50, 10, false}, {1, 50, 35, false}, {1, 5, 25, false}, {1, 1, 10, true},
+		{10, 0, 10, false},
 	} {
-		allocated += second.mebibytes << 20
-		assert.Equal(t, second.over, p.burstIsOver(allocated), "second %d", i)
-		assert.Equal(t, second.percent, p.percent(1<<30), "second %d", i)
+		assert.Equal(t, look.seconds*time.Second, p.pause(), "look %d", i)
+		allocated += look.mebibytes << 20
+		assert.Equal(t, look.over, p.burstIsOver(allocated, p.pause()), "look %d", i)
+		assert.Equal(t, look.percent, p.percent(1<<30), "look %d", i)
 	}
 }
