@@ -56,7 +56,7 @@ func (s *session) follow(ctx context.Context) error {
 func (s *session) catchUp(ctx context.Context) (err error) {
 	news := s.feed.Take()
 	if news.All {
-		err = s.readAll(ctx)
+		err = s.readAll(ctx, 0)
 	} else {
 		err = s.fetch(ctx, news.Changes)
 	}

@@ -68,6 +68,8 @@ type Batch struct {
 	Changes []Change
 	// Complete says that every record was read, or is known not to have changed.
 	Complete bool
+	// Period, unless 0, says that only the clock called for this complete read, and is about the time until the next.
+	Period time.Duration
 }
 
 // Mirror is safe for concurrent use.

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -41,6 +42,7 @@ type reading struct {
 	listedDirty bool
 	// complete says that the mirror lacks nothing once it has taken this in.
 	complete   bool
+	period     time.Duration
 	unreadable map[*models.Model][]int32
 }
 
@@ -77,7 +79,7 @@ func (m *Mirror) absorb(read *reading) (news bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.now++
-	batch := Batch{Complete: read.complete}
+	batch := Batch{Complete: read.complete, Period: read.period}
 	seen := make(map[models.Key]bool, len(read.found))
 	for _, record := range read.found {
 		key := models.KeyOf(record)

@@ -140,8 +140,8 @@ func (m *Mirror) runSession(ctx context.Context) (err error) {
 	return group.Wait()
 }
 
-// readAll reads every record.
-func (s *session) readAll(ctx context.Context) error {
+// readAll reads every record. The period is that of a Batch.
+func (s *session) readAll(ctx context.Context, period time.Duration) error {
 	read := s.begin()
 	defer s.end()
 	if err := s.listEach(ctx, read, s.views, nil); err != nil {
@@ -150,7 +150,7 @@ func (s *session) readAll(ctx context.Context) error {
 	if !s.connected() {
 		return ErrNotCurrent
 	}
-	read.listed = s.views
+	read.listed, read.period = s.views, period
 	s.complete(read)
 	return nil
 }
@@ -177,7 +177,7 @@ func (s *session) resync(ctx context.Context) error {
 		interval = cmp.Or(s.config.ConfinedResyncInterval, interval)
 	}
 	for s.sleep(ctx, s.spread(interval)) {
-		if err := s.survive(s.readAll(ctx)); err != nil {
+		if err := s.survive(s.readAll(ctx, interval)); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,11 @@ func (s *Scheduler) observe(batch mirror.Batch) {
 	}
 	if serviceEdited || batch.Complete {
 		s.chooseService(serviceEdited)
-		quiet = slices.Collect(maps.Keys(s.nodes))
+		all := slices.AppendSeq(make([]models.Key, 0, len(s.nodes)), maps.Keys(s.nodes))
+		if batch.Period > 0 && !serviceEdited {
+			all = s.beginRound(all, batch.Period)
+		}
+		quiet = append(quiet, all...)
 	}
 	// A worker may take a key at once, so one that was queued twice would be passed twice.
 	queued := map[models.Key]bool{}

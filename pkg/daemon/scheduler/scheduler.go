@@ -42,12 +42,13 @@ type Config struct {
 
 // Scheduler runs steps over the records of a mirror.
 type Scheduler struct {
-	config  Config
-	mirror  *mirror.Mirror
-	steps   map[*models.Model]Step
-	queue   queue
-	metrics metrics
-	fatal   chan error
+	config     Config
+	mirror     *mirror.Mirror
+	steps      map[*models.Model]Step
+	queue      queue
+	metrics    metrics
+	fatal      chan error
+	roundBegun chan struct{}
 	// records is the mirror, except in the copy that a rehearsal runs in. There it is rehearsing, which is otherwise nil.
 	records    source
 	rehearsing *overlay
@@ -70,6 +71,7 @@ type Scheduler struct {
 	deletedParts multimap.Map[models.Key, models.Key]
 	deletions    deletions
 	crew         crew
+	round        round
 }
 
 // node is the scheduler's state for one record. Its fields are guarded by Scheduler.mu, except where noted.
@@ -118,10 +120,11 @@ func newScheduler(config Config) *Scheduler {
 	config.Workers = max(config.Workers, 1)
 	s := &Scheduler{
 		config: config, mirror: config.Mirror, records: config.Mirror, steps: map[*models.Model]Step{}, queue: newQueue(config.Clock), fatal: make(chan error, 1),
-		services:  services{name: config.Service, all: map[models.Key]models.Record{}},
-		nodes:     map[models.Key]*node{},
-		readers:   multimap.Map[mirror.Topic, models.Key]{},
-		claimants: multimap.Map[string, models.Key]{}, dependants: multimap.Map[models.Key, models.Key]{},
+		roundBegun: make(chan struct{}, 1),
+		services:   services{name: config.Service, all: map[models.Key]models.Record{}},
+		nodes:      map[models.Key]*node{},
+		readers:    multimap.Map[mirror.Topic, models.Key]{},
+		claimants:  multimap.Map[string, models.Key]{}, dependants: multimap.Map[models.Key, models.Key]{},
 		waiters:      multimap.Map[models.Key, models.Key]{},
 		deletedParts: multimap.Map[models.Key, models.Key]{},
 		deletions:    deletions{open: map[models.Key]*deletion{}}, crew: crew{jobs: map[*job]struct{}{}},
@@ -156,6 +159,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	s.mu.Lock()
 	s.hire(ctx)
 	s.mu.Unlock()
+	s.crew.group.Go(func() { s.serveRounds(ctx) })
 	if s.config.Patience > 0 {
 		s.crew.group.Go(func() { s.supervise(ctx) })
 	}
