@@ -14,8 +14,9 @@ import (
 )
 
 const bulkMethod = `Each contender is a new process, timed from its start until a watch has seen %d ConfigMaps of %d bytes.
-The limit makes %d server-side applies at once, with the typed client and protobuf. kubectl has one file, and its
-discovery cached. xosync finds the records dirty in a new xoscore; "enacted" is when none is left so, and ends its costs.
+The limit makes %d server-side applies at once, with the typed client and protobuf; the wide limit makes %d, as xosync does.
+kubectl has one file, and its discovery cached.
+xosync finds the records dirty in a new xoscore; "enacted" is when none is left so, and ends its costs.
 They share one warmed API server, take turns at going first, and the ConfigMaps are deleted after each.`
 
 // A bulkRow is one way to store the workload.
@@ -42,16 +43,16 @@ func (b *bench) bulkRows(ctx context.Context) error {
 		return err
 	}
 
-	limit, kubectl := &series{name: "the limit"}, &series{name: "kubectl"}
-	timed := func(into *series, run func(context.Context, *cluster, int) (float64, cost, error)) func() error {
+	limit, wide, kubectl := &series{name: "the limit"}, &series{name: "the wide limit"}, &series{name: "kubectl"}
+	timed := func(into *series, run timedRun) func() error {
 		return func() error {
 			seconds, spent, err := run(ctx, c, b.objects)
 			into.add(spent, seconds)
 			return err
 		}
 	}
-	turns := []func() error{timed(limit, b.runLimit), timed(kubectl, b.runKubectl)}
-	all := []*series{limit, kubectl}
+	turns := []func() error{timed(limit, b.limitOf(workload.Parallelism)), timed(wide, b.limitOf(workload.WideParallelism)), timed(kubectl, b.runKubectl)}
+	all := []*series{limit, wide, kubectl}
 	var rows []*bulkRow
 	for _, row := range []*bulkRow{
 		{name: "records", work: "%d dirty KubernetesConfigMaps", shape: asRecords, target: 1.35},
@@ -83,7 +84,7 @@ func (b *bench) bulkRows(ctx context.Context) error {
 		}
 	}
 
-	b.section("Many objects", bulkMethod, b.objects, workload.Size, workload.Parallelism)
+	b.section("Many objects", bulkMethod, b.objects, workload.Size, workload.Parallelism, workload.WideParallelism)
 	b.compare(limit, all...)
 	for _, row := range rows {
 		b.judge(verdict{row.name, row.work, row.inCluster.against(limit), atMost, row.target, "× the limit"})
@@ -96,7 +97,7 @@ func (b *bench) bulkRows(ctx context.Context) error {
 
 // warm takes a new API server through its first applies, which are slower than later ones.
 func (b *bench) warm(ctx context.Context, c *cluster) error {
-	if _, _, err := b.runLimit(ctx, c, b.objects); err != nil {
+	if _, _, err := b.limitOf(workload.Parallelism)(ctx, c, b.objects); err != nil {
 		return err
 	}
 	return c.clear(ctx, b.objects)
@@ -111,8 +112,13 @@ func (b *bench) runXosync(ctx context.Context, c *cluster, as shape, profile str
 	return s.sync(ctx, profile)
 }
 
-func (b *bench) runLimit(ctx context.Context, c *cluster, n int) (float64, cost, error) {
-	return b.runCommand(ctx, c, n, filepath.Join(b.dir, "limit"), "-kubeconfig", c.Kubeconfig, "-objects", strconv.Itoa(n))
+// A timedRun applies the first n ConfigMaps, and returns its seconds and its cost.
+type timedRun func(ctx context.Context, c *cluster, n int) (float64, cost, error)
+
+func (b *bench) limitOf(width int) timedRun {
+	return func(ctx context.Context, c *cluster, n int) (float64, cost, error) {
+		return b.runCommand(ctx, c, n, filepath.Join(b.dir, "limit"), "-kubeconfig", c.Kubeconfig, "-objects", strconv.Itoa(n), "-width", strconv.Itoa(width))
+	}
 }
 
 func (b *bench) runKubectl(ctx context.Context, c *cluster, n int) (float64, cost, error) {

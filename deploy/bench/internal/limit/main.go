@@ -17,14 +17,15 @@ func main() {
 	kubeconfig := flag.String("kubeconfig", "", "`file` that names the cluster (required)")
 	objects := flag.Int("objects", 0, "how many ConfigMaps to apply")
 	apps := flag.Bool("apps", false, "apply that many applications instead")
+	width := flag.Int("width", workload.Parallelism, "how many to apply at once")
 	flag.Parse()
-	if err := run(*kubeconfig, *objects, *apps); err != nil {
+	if err := run(*kubeconfig, *objects, *width, *apps); err != nil {
 		fmt.Fprintln(os.Stderr, "limit:", err)
 		os.Exit(1)
 	}
 }
 
-func run(kubeconfig string, objects int, apps bool) error {
+func run(kubeconfig string, objects, width int, apps bool) error {
 	file, err := clientcmd.LoadFromFile(kubeconfig)
 	if err != nil {
 		return fmt.Errorf("-kubeconfig: %w", err)
@@ -37,7 +38,7 @@ func run(kubeconfig string, objects int, apps bool) error {
 	if err != nil {
 		return err
 	}
-	return workload.InParallel(context.Background(), objects, func(ctx context.Context, i int) error {
+	return workload.AtOnce(context.Background(), width, objects, func(ctx context.Context, i int) error {
 		if apps {
 			return workload.ApplyApp(ctx, client.RESTClient(), i)
 		}

@@ -23,6 +23,8 @@ const (
 	Size = 200
 	// Parallelism is how many calls the limit makes at once.
 	Parallelism = 32
+	// WideParallelism is how many xosync makes. The limit is also timed with those, so that they are no unfair advantage.
+	WideParallelism = 64
 )
 
 // Name is that of the i-th ConfigMap.
@@ -60,8 +62,13 @@ func Apply(ctx context.Context, client corev1client.ConfigMapsGetter, name, valu
 
 // InParallel calls do for 0 to n-1, Parallelism at a time, until one fails.
 func InParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	return AtOnce(ctx, Parallelism, n, do)
+}
+
+// AtOnce is InParallel with another number of calls at a time.
+func AtOnce(ctx context.Context, width, n int, do func(ctx context.Context, i int) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(Parallelism)
+	group.SetLimit(width)
 	for i := 0; i < n && groupCtx.Err() == nil; i++ {
 		group.Go(func() error { return do(groupCtx, i) })
 	}
