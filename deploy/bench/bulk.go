@@ -17,7 +17,7 @@ const bulkMethod = `Each contender is a new process, timed from its start until 
 The limit makes %d server-side applies at once, with the typed client and protobuf; the wide limit makes %d, as xosync does.
 kubectl has one file, and its discovery cached.
 xosync finds the records dirty in a new xoscore; "enacted" is when none is left so, and ends its costs.
-They share one warmed API server, take turns at going first, and the ConfigMaps are deleted after each.`
+They share one warmed API server, go in a shuffled order, and the ConfigMaps are deleted after each.`
 
 // A bulkRow is one way to store the workload.
 type bulkRow struct {
@@ -74,7 +74,7 @@ func (b *bench) bulkRows(ctx context.Context) error {
 	}
 	for run := range b.runs {
 		progress("run %d of %d", run+1, b.runs)
-		for _, turn := range rotated(turns, run) {
+		for _, turn := range shuffled(turns, run) {
 			if err := turn(); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -22,6 +23,14 @@ func median(values []float64) float64 { return quantile(values, 0.5) }
 func rotated[T any](items []T, run int) []T {
 	first := run % len(items)
 	return slices.Concat(items[first:], items[:first])
+}
+
+// shuffled returns the order of a run in which no item always follows the same other. That matters where they share a
+// server, which may still be collecting the garbage of the one before.
+func shuffled[T any](items []T, run int) []T {
+	items = slices.Clone(items)
+	rand.New(rand.NewPCG(uint64(run), 0)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items
 }
 
 // A bound is the kind of a target.
