@@ -38,7 +38,7 @@ type Cluster struct {
 	down  atomic.Pointer[error]
 	// turned tells Monitor that another caller's Ping has found the cluster lost or back.
 	turned chan struct{}
-	// firstPing is held while Check makes one, and checked says that it has.
+	// firstPing is held while Check makes one, and checked says that some Ping has had an outcome.
 	firstPing sync.Mutex
 	checked   atomic.Bool
 }
@@ -130,6 +130,8 @@ func (c *Cluster) Check(ctx context.Context) error {
 		return c.Down()
 	}
 	err := c.Ping(ctx)
-	c.checked.Store(ctx.Err() == nil)
+	if ctx.Err() == nil {
+		c.checked.Store(true)
+	}
 	return err
 }

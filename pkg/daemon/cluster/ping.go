@@ -40,6 +40,7 @@ func (c *Cluster) Ping(ctx context.Context) error {
 		err = checkVersion(reply)
 	}
 	c.setDown(err)
+	c.checked.Store(true)
 	return err
 }
 
