@@ -28,7 +28,7 @@ func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 	p := pacer{starting: 2}
 	var allocated uint64
 	for i, look := range []struct {
-		seconds   time.Duration
+		seconds   float64
 		mebibytes uint64
 		percent   int
 		over      bool
@@ -39,7 +39,7 @@ func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 		{10, 500, 10, false}, {1, 50, 10, false}, {1, 50, 10, false}, {1, 50, 35, false}, {1, 5, 25, false}, {1, 1, 10, true},
 		{10, 0, 10, false},
 	} {
-		assert.Equal(t, look.seconds*time.Second, p.pause(), "look %d", i)
+		assert.InDelta(t, look.seconds, p.pause().Seconds(), 0, "look %d", i)
 		allocated += look.mebibytes << 20
 		assert.Equal(t, look.over, p.burstIsOver(allocated, p.pause()), "look %d", i)
 		assert.Equal(t, look.percent, p.percent(1<<30), "look %d", i)
