@@ -15,13 +15,13 @@ const (
 	smallHeap = 40 << 20
 	// The percentages by which the heap may otherwise grow between collections. A large heap is mostly records that stay,
 	// so going through them less often saves time. But it leaves them scattered over memory that cannot be given back.
-	restingGrowth, workingGrowth, loadedGrowth, startingGrowth = 10, 25, 35, 100
+	restingGrowth, loadedGrowth, startingGrowth = 20, 35, 100
 	// startLasts is how many seconds a start may last, during which nothing has been checked yet.
 	startLasts = 4
 	// restingRate is the most bytes that are allocated in a second at rest, and loadedRate the least under load.
 	restingRate, loadedRate = 1 << 20, 16 << 20
-	// lastingAfter is how many seconds above one of those rates end the rest. A periodic resync is over sooner.
-	lastingAfter = 4
+	// loadedAfter is how many seconds at loadedRate make a load. The read of a periodic resync is over sooner.
+	loadedAfter = 4
 	// restingLook is how many seconds pass between looks at rest, since each wakes the process.
 	restingLook = 10
 )
@@ -111,13 +111,10 @@ func (p *pacer) pause() time.Duration {
 // percent is at most 400, since the heap may grow suddenly before the next look.
 func (p *pacer) percent(live uint64) int {
 	growth := restingGrowth
-	switch {
-	case p.starting > 0:
+	if p.starting > 0 {
 		growth = startingGrowth
-	case p.loaded >= lastingAfter:
+	} else if p.loaded >= loadedAfter {
 		growth = loadedGrowth
-	case p.working >= lastingAfter:
-		growth = workingGrowth
 	}
 	return max(growth, int(100*smallHeap/max(live, smallHeap/5))-100)
 }

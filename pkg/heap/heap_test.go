@@ -9,7 +9,7 @@ import (
 )
 
 func TestASmallHeapMayGrowMore(t *testing.T) {
-	for mebibytes, want := range map[uint64]int{0: 400, 8: 400, 20: 100, 32: 25, 4096: 10} {
+	for mebibytes, want := range map[uint64]int{0: 400, 8: 400, 20: 100, 32: 25, 4096: 20} {
 		assert.Equal(t, want, new(pacer).percent(mebibytes<<20), "%d MiB", mebibytes)
 	}
 }
@@ -33,11 +33,11 @@ func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 		percent   int
 		over      bool
 	}{
-		{1, 0, 100, false}, {1, 50, 10, false}, {1, 50, 10, false}, {1, 0, 10, true},
+		{1, 0, 100, false}, {1, 50, 20, false}, {1, 50, 20, false}, {1, 0, 20, true},
 		// What trickles in at rest is no burst.
-		{10, 9, 10, false}, {10, 9, 10, false},
-		{10, 500, 10, false}, {1, 50, 10, false}, {1, 50, 10, false}, {1, 50, 35, false}, {1, 5, 25, false}, {1, 1, 10, true},
-		{10, 0, 10, false},
+		{10, 9, 20, false}, {10, 9, 20, false},
+		{10, 500, 20, false}, {1, 50, 20, false}, {1, 50, 20, false}, {1, 50, 35, false}, {1, 5, 20, false}, {1, 1, 20, true},
+		{10, 0, 20, false},
 	} {
 		assert.InDelta(t, look.seconds, p.pause().Seconds(), 0, "look %d", i)
 		allocated += look.mebibytes << 20
