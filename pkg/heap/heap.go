@@ -76,9 +76,10 @@ func read(metric string) uint64 {
 type pacer struct {
 	// allocated counts all bytes, and burst those since memory was last given back.
 	allocated, burst uint64
-	// working and loaded count the looks in a row that have found more than restingRate and loadedRate. starting counts
-	// those that are left of the start.
-	working, loaded, starting int
+	// loaded counts the looks in a row that have found a load, and starting those that are left of the start.
+	loaded, starting int
+	// working says that the last look found more than restingRate.
+	working bool
 }
 
 // burstIsOver takes the count of allocated bytes, and the time since the last look.
@@ -89,11 +90,11 @@ func (p *pacer) burstIsOver(allocated uint64, since time.Duration) bool {
 	if p.loaded++; rate < loadedRate {
 		p.loaded = 0
 	}
-	if p.working++; rate > restingRate {
+	if p.working = rate > restingRate; p.working {
 		p.burst += recent
 		return false
 	}
-	if p.working = 0; p.burst <= smallHeap/5 {
+	if p.burst <= smallHeap/5 {
 		return false
 	}
 	p.burst = 0
@@ -102,7 +103,7 @@ func (p *pacer) burstIsOver(allocated uint64, since time.Duration) bool {
 
 // pause returns the time until the next look.
 func (p *pacer) pause() time.Duration {
-	if p.starting+p.working > 0 {
+	if p.starting > 0 || p.working {
 		return time.Second
 	}
 	return restingLook * time.Second

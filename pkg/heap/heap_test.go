@@ -45,3 +45,9 @@ func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 		assert.Equal(t, look.percent, p.percent(1<<30), "look %d", i)
 	}
 }
+
+func TestASmallBurstIsNotWorthACollection(t *testing.T) {
+	var p pacer
+	assert.False(t, p.burstIsOver(2<<20, time.Second))
+	assert.False(t, p.burstIsOver(2<<20, time.Second))
+}
