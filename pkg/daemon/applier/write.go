@@ -106,8 +106,11 @@ func (r *run) rewrite(ctx context.Context, at watch.Endpoint, l *object.Live, re
 var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 
 // encode returns JSON that means the same when the server reads it as YAML, which it does with an apply.
+//
+// It has many short lines. In YAML a brace may open a key until its line ends, so the server's parser would keep every
+// token of a long line, and that would be the largest of its allocations for an apply.
 func encode(u *unstructured.Unstructured) ([]byte, error) {
-	data, err := json.Marshal(u.Object)
+	data, err := json.MarshalIndent(u.Object, "", "")
 	if err != nil || !slices.ContainsFunc(data, func(b byte) bool { return b >= 0x7f }) {
 		return data, err
 	}
