@@ -2,9 +2,10 @@ package models
 
 import (
 	"encoding/json"
+	"hash/maphash"
 	"maps"
 	"slices"
-	"sync"
+	"sync/atomic"
 )
 
 // RegisterVersion is the format of the notes that this release writes.
@@ -89,13 +90,17 @@ type registerJSON struct {
 	Xosync      Register `json:"xosync"`
 }
 
-// scratch lends zeroed values to encoding/json, which would otherwise make a large one on the heap for every call.
-var scratch = sync.Pool{New: func() any { return new(registerJSON) }}
-
-func (j *registerJSON) release() {
-	*j = registerJSON{}
-	scratch.Put(j)
+type parsedRegister struct {
+	text   string
+	stored registerJSON
 }
+
+// recentRegisters holds the last one that was parsed for each hash of a text. The core's rules read a register several
+// times for each write, and the new records of a cluster mostly have the same one.
+var (
+	recentRegisters [1024]atomic.Pointer[parsedRegister]
+	registerSeed    = maphash.MakeSeed()
+)
 
 // RegisterOf reads the record's register. Text that xosync did not write gives the zero Register.
 func RegisterOf(r Record) Register {
@@ -103,12 +108,16 @@ func RegisterOf(r Record) Register {
 	if len(text) <= len("{}") {
 		return Register{}
 	}
-	stored := scratch.Get().(*registerJSON)
-	defer stored.release()
-	// Text that is not JSON sets nothing. A value of another type, as a later release may write, costs only its own key.
-	_ = json.Unmarshal([]byte(text), stored)
-	stored.Xosync.LastSuccess = stored.LastSuccess
-	return stored.Xosync
+	slot := &recentRegisters[maphash.String(registerSeed, text)%uint64(len(recentRegisters))]
+	parsed := slot.Load()
+	if parsed == nil || parsed.text != text {
+		parsed = &parsedRegister{text: text}
+		// Text that is not JSON sets nothing. A value of another type, as a later release may write, costs only its own key.
+		_ = json.Unmarshal([]byte(text), &parsed.stored)
+		parsed.stored.Xosync.LastSuccess = parsed.stored.LastSuccess
+		slot.Store(parsed)
+	}
+	return parsed.stored.Xosync.Clone()
 }
 
 // Clone returns a copy that shares nothing with g.
@@ -120,9 +129,6 @@ func (g Register) Clone() Register {
 // String returns the text for backend_register.
 func (g Register) String() string {
 	g.Version = RegisterVersion
-	stored := scratch.Get().(*registerJSON)
-	defer stored.release()
-	stored.LastSuccess, stored.Xosync = g.LastSuccess, g
-	text, _ := json.Marshal(stored) // only NaN could fail, and times come from JSON or a clock
+	text, _ := json.Marshal(&registerJSON{LastSuccess: g.LastSuccess, Xosync: g}) // only NaN could fail, and times come from JSON or a clock
 	return string(text)
 }

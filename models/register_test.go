@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func withRegister(text string) Record {
@@ -18,6 +19,18 @@ func TestRegisterOf(t *testing.T) {
 		`{"xosync": {"kinds": ["Pod"], "v": 2, "service": 3}}`:         {Version: 2, Service: 3},
 	} {
 		assert.Equal(t, want, RegisterOf(withRegister(text)), text)
+	}
+}
+
+func TestRegistersThatAreReadAgainStayApart(t *testing.T) {
+	for range 2 {
+		for service := range int32(3 * len(recentRegisters)) {
+			want := Register{Version: RegisterVersion, Service: service, Once: map[string]string{"job": "done"}, Remarks: []Remark{{Text: "said"}}}
+			record := withRegister(want.String())
+			changed := RegisterOf(record)
+			changed.Once["job"], changed.Remarks[0].Text = "changed", "changed"
+			require.Equal(t, want, RegisterOf(record))
+		}
 	}
 }
 
