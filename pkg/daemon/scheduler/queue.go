@@ -45,13 +45,45 @@ func backoff(failures int, limit time.Duration) time.Duration {
 // queue is client-go's work queue, which collapses duplicates and hands a key to one worker at a time, with lanes.
 type queue struct {
 	workqueue.TypedDelayingInterface[models.Key]
-	lanes *lanes
+	lanes     *lanes
+	reminders workqueue.TypedDelayingInterface[models.Key]
 }
 
 func newQueue(c clock.WithTicker) queue {
 	l := &lanes{}
 	inner := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[models.Key]{Queue: l, Clock: c})
-	return queue{workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[models.Key]{Queue: inner, Clock: c}), l}
+	delaying := func(to workqueue.TypedInterface[models.Key]) workqueue.TypedDelayingInterface[models.Key] {
+		return workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[models.Key]{Queue: to, Clock: c})
+	}
+	return queue{delaying(inner), l, delaying(reminded{inner, l})}
+}
+
+func (q queue) ShutDown() {
+	q.reminders.ShutDown()
+	q.TypedDelayingInterface.ShutDown()
+}
+
+// remind is AddAfter, but lapses if the key is taken meanwhile.
+func (q queue) remind(key models.Key, after time.Duration) {
+	q.lanes.mu.Lock()
+	q.lanes.awaited.Put(key, true)
+	q.lanes.mu.Unlock()
+	q.reminders.AddAfter(key, after)
+}
+
+// reminded passes on the reminders that have not lapsed.
+type reminded struct {
+	workqueue.TypedInterface[models.Key]
+	lanes *lanes
+}
+
+func (r reminded) Add(key models.Key) {
+	r.lanes.mu.Lock()
+	awaited := r.lanes.awaited[key]
+	r.lanes.mu.Unlock()
+	if awaited {
+		r.TypedInterface.Add(key)
+	}
 }
 
 func (q queue) addTo(l lane, keys ...models.Key) {
@@ -72,6 +104,8 @@ type lanes struct {
 	places backlog.Map[models.Key, place]
 	// served is the lane that each key was taken from, until its worker asks.
 	served backlog.Map[models.Key, lane]
+	// awaited are the keys that have not been taken since a reminder was set for them.
+	awaited backlog.Map[models.Key, bool]
 }
 
 type place struct {
@@ -130,6 +164,7 @@ func (l *lanes) Pop() models.Key {
 	key := l.lists[from].Remove(l.lists[from].Front()).(models.Key)
 	l.places.Delete(key)
 	l.served.Put(key, from)
+	l.awaited.Delete(key)
 	return key
 }
 

@@ -66,7 +66,7 @@ func (s *Scheduler) quietFor(n *node) bool {
 	}
 	left := quietPeriod - s.config.Clock.Since(*n.waitingSince)
 	if left > 0 {
-		s.queue.AddAfter(n.key, left)
+		s.queue.remind(n.key, left)
 	}
 	return left <= 0
 }
