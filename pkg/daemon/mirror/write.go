@@ -139,10 +139,11 @@ func (m *Mirror) overlay(op coreclient.Op, reply models.Record) (edited bool) {
 	return later(reply, record)
 }
 
+// send waits for the outcome. Beside xoscore the time limit is on each batch, and so also on those ahead of this write.
 func (s *session) send(ctx context.Context, op coreclient.Op) coreclient.Outcome {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
 	if !s.features.Extras {
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
 		record, err := s.config.Client.Do(ctx, op)
 		return coreclient.Outcome{Record: record, Err: err}
 	}
