@@ -129,9 +129,5 @@ func (c *Cluster) Check(ctx context.Context) error {
 	if c.checked.Load() {
 		return c.Down()
 	}
-	err := c.Ping(ctx)
-	if ctx.Err() == nil {
-		c.checked.Store(true)
-	}
-	return err
+	return c.Ping(ctx)
 }

@@ -29,6 +29,7 @@ func (c *Cluster) Ping(ctx context.Context) error {
 		if _, wasUnreachable := errors.AsType[*UnreachableError](c.Down()); wasUnreachable {
 			c.setDown(nil)
 		}
+		c.checked.Store(true)
 		return c.Down()
 	}
 	switch {
