@@ -49,7 +49,7 @@ type standing struct {
 // NewSentinel makes no call. The namespaces, at least one, are where the config's user is expected to have rights.
 func NewSentinel(config *rest.Config, namespaces []string) (s *Sentinel, err error) {
 	// client-go holds on to a dialer until its clients are collected. Ours must not lead to them, or neither ever is.
-	losses := new(atomic.Int64)
+	losses, load := new(atomic.Int64), new(traffic)
 	s = &Sentinel{Config: rest.CopyConfig(config), losses: losses, due: make(chan struct{})}
 	s.standing.Store(&standing{losses: -1, outdated: make(chan struct{})})
 	dial := config.Dial
@@ -61,13 +61,14 @@ func NewSentinel(config *rest.Config, namespaces []string) (s *Sentinel, err err
 		if err != nil {
 			return nil, err
 		}
-		return gathering(&watchedConn{conn, sync.OnceFunc(func() { losses.Add(1) })}), nil
+		conn = &watchedConn{conn, sync.OnceFunc(func() { losses.Add(1) })}
+		return gathering(&spacedConn{Conn: conn, traffic: load}), nil
 	})
 	s.Config.Dial = s.dialer.DialContext
 	if s.prober, err = newProber(s.Config, namespaces); err != nil {
 		return nil, err
 	}
-	s.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return checkpoint{s, next} })
+	s.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return checkpoint{s, countedCalls{load, next}} })
 	return s, nil
 }
 
