@@ -40,6 +40,9 @@ func (r *run) heal(ctx context.Context, apply func(context.Context)) {
 		}
 	}
 	apply(ctx)
+	if id == "" {
+		return
+	}
 	if skipped := r.recall(r.onceKey(id)); skipped != "" {
 		r.reportOn("heal", remarked(Skipped, "skipped what is not a pod of this record: "+skipped))
 	}

@@ -20,6 +20,7 @@ type gatheringConn struct {
 	mu      sync.Mutex
 	room    sync.Cond
 	pending []byte
+	spare   []byte
 	sending bool
 	err     error
 }
@@ -68,10 +69,13 @@ func (c *gatheringConn) swap(sent []byte, err error) (next []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.room.Broadcast()
+	if sent != nil {
+		c.spare = sent[:0]
+	}
 	if c.err = err; err != nil || len(c.pending) == 0 {
 		c.sending = false
 		return nil
 	}
-	next, c.pending = c.pending, sent[:0]
+	next, c.pending, c.spare = c.pending, c.spare, nil
 	return next
 }

@@ -30,7 +30,7 @@ func Topics(r models.Record) []Topic {
 		return nil
 	}
 	model := models.Of(r)
-	topics := []Topic{Itself(models.KeyOf(r))}
+	topics := append(make([]Topic, 0, 3), Itself(models.KeyOf(r)))
 	if name := models.Name(r); name != "" {
 		topics = append(topics, Named(model, name))
 	}
