@@ -59,7 +59,7 @@ func (b *bench) appsRow(ctx context.Context) error {
 	limit, kubectl, xosync := &turn{series{name: "the limit"}, b.appsByLimit}, &turn{series{name: "kubectl"}, b.appsByKubectl}, &turn{series{name: "xosync"}, b.appsByXosync}
 	for run := range b.runs {
 		progress("run %d of %d", run+1, b.runs)
-		for _, t := range rotated([]*turn{limit, xosync, kubectl}, run) {
+		for _, t := range shuffled([]*turn{limit, xosync, kubectl}, run) {
 			if err := b.timeApps(ctx, &t.series, t.apply); err != nil {
 				return fmt.Errorf("%s: %w", t.name, err)
 			}

@@ -20,7 +20,7 @@ import (
 const chartMethod = `A chart of %d ConfigMaps, a template for each, is installed, and then upgraded with a value that changes them all.
 Each command is timed from its start to its exit, and a watch confirms every object. xosync and xoscore are running already.
 Helm has its default flags, so it waits for nothing; xosctl has --wait, and returns when the record is OK.
-Each run has new names, the two take turns at going first, and a first run warms the API server and is not counted.`
+Each run has new names, the two go in a shuffled order, and a first run warms the API server and is not counted.`
 
 const chartObjects = 200
 
@@ -88,7 +88,7 @@ func (b *bench) chartRow(ctx context.Context) error {
 	xosctl := &installer{name: "xosctl", command: []string{filepath.Join(b.binDir, "xosctl"), "apply", "--wait", "--name"}}
 	chartArgs := map[*installer][]string{helm: {dir}, xosctl: {"-f", dir}}
 	for run := range b.runs + 1 {
-		for _, in := range rotated([]*installer{helm, xosctl}, run) {
+		for _, in := range shuffled([]*installer{helm, xosctl}, run) {
 			for edit, step := range []string{"install", "upgrade"} {
 				if run <= 1 {
 					in.steps[edit] = &series{name: in.name + ", " + step}

@@ -40,7 +40,7 @@ func (b *bench) latencyRows(ctx context.Context) error {
 	}
 	err = b.profiled(ctx, s.xosync, "edits", func(ctx context.Context) error {
 		for run := range b.runs {
-			for _, k := range rotated(kinds, run) {
+			for _, k := range shuffled(kinds, run) {
 				if err := s.timeAlone(ctx, &k.series, k.do); err != nil {
 					return err
 				}

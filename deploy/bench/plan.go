@@ -14,7 +14,7 @@ import (
 
 const planMethod = `One resource record holds %d ConfigMaps, which are synced. Each contender is a new process, timed from its start to its
 exit, that compares them with a file in which every one has a new value, and prints the diffs. Both have the API server
-try each change in a dry run. They take turns at going first, after one run each that is not counted. The CPU time of
+try each change in a dry run. They go in a shuffled order, after one run each that is not counted. The CPU time of
 xosctl plan is that of xosctl and xosync together.`
 
 // A differ is a command that exits with 1 when it has printed differences.
@@ -46,7 +46,7 @@ func (b *bench) planRow(ctx context.Context) error {
 	}}
 	xosctl := &differ{series{name: "xosctl plan"}, []string{filepath.Join(b.binDir, "xosctl"), "plan", "-f", file, "--name", workload.Name(0)}}
 	for run := range b.runs + 1 {
-		for _, d := range rotated([]*differ{kubectl, xosctl}, run) {
+		for _, d := range shuffled([]*differ{kubectl, xosctl}, run) {
 			seconds, spent, err := s.runDiffer(ctx, d)
 			if err != nil {
 				return err

@@ -19,12 +19,6 @@ func quantile(values []float64, q float64) float64 {
 
 func median(values []float64) float64 { return quantile(values, 0.5) }
 
-// rotated returns the order of a run, in which each item takes its turn at going first.
-func rotated[T any](items []T, run int) []T {
-	first := run % len(items)
-	return slices.Concat(items[first:], items[:first])
-}
-
 // shuffled returns the order of a run in which no item always follows the same other. That matters where they share a
 // server, which may still be collecting the garbage of the one before.
 func shuffled[T any](items []T, run int) []T {

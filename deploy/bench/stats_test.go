@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -51,8 +52,11 @@ func TestSeriesComparesMedians(t *testing.T) {
 	assert.InDelta(t, 20, other.medianCost(func(c cost) float64 { return c.calls }), 1e-9)
 }
 
-func TestEachGoesFirstInTurn(t *testing.T) {
-	for run, want := range []string{"abc", "bca", "cab", "abc"} {
-		assert.Equal(t, want, string(rotated([]byte("abc"), run)))
+func TestTheRunsComeInEveryOrder(t *testing.T) {
+	items, orders := []byte("abc"), map[string]bool{}
+	for run := range 30 {
+		orders[string(shuffled(items, run))] = true
 	}
+	assert.ElementsMatch(t, []string{"abc", "acb", "bac", "bca", "cab", "cba"}, slices.Collect(maps.Keys(orders)))
+	assert.Equal(t, "abc", string(items))
 }
