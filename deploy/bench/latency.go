@@ -3,7 +3,7 @@ package main
 import "context"
 
 const latencyMethod = `xosync has synced %d KubernetesConfigMaps. Each kind of edit comes %d times a run, alone and %s apart, and the
-kinds take turns. A direct apply lasts until its call returns. A save lasts from before its call to xoscore until a watch
+kinds go in a shuffled order. A direct apply lasts until its call returns. A save lasts from before its call to xoscore until a watch
 has seen the content. An outside edit lasts from before its own patch, which is among its calls, until a watch has seen
 the old content again.`
 
