@@ -13,6 +13,7 @@ import (
 
 	"github.com/xosync/xosync/cmd/xosctl/internal/chart"
 	"github.com/xosync/xosync/cmd/xosctl/internal/folder"
+	"github.com/xosync/xosync/cmd/xosctl/internal/input"
 	"github.com/xosync/xosync/cmd/xosctl/internal/watchdog"
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/pkg/ops"
@@ -74,6 +75,9 @@ func (a *app) readSource(ctx context.Context, dir string, f *sourceFlags) (ops.S
 	if err != nil {
 		return source, err
 	}
+	if err := checkSizeOnDisk(paths); err != nil {
+		return source, err
+	}
 	var faults yamlfile.Errors
 	size := 0
 	for _, path := range paths {
@@ -82,7 +86,7 @@ func (a *app) readSource(ctx context.Context, dir string, f *sourceFlags) (ops.S
 		member.Cluster = cmp.Or(member.Cluster, f.service)
 		err = a.readDefinition(ctx, path, &member, settings)
 		if size += len(member.Definition); size > folder.MaxSize {
-			return source, fmt.Errorf("with %s, the subfolders' definitions are larger than the limit of %d MiB; split them among several sources", path, folder.MaxSize>>20)
+			return source, sourceTooLarge(path)
 		} else if errors.Is(err, watchdog.ErrStopped) {
 			return source, err
 		}
@@ -93,6 +97,25 @@ func (a *app) readSource(ctx context.Context, dir string, f *sourceFlags) (ops.S
 		source.Commit = folder.Commit(ctx, dir)
 	}
 	return source, faults.Err()
+}
+
+// checkSizeOnDisk refuses too many plain manifests before any is parsed. What a chart makes is known only afterwards.
+func checkSizeOnDisk(subfolders []string) error {
+	var size int64
+	for _, path := range subfolders {
+		if _, settings, _ := folder.Member(path); !settings.IsChart() {
+			// A subfolder that is too large by itself is left to the error that names its file.
+			size += min(input.Size(settings.Path), yamlfile.MaxSize)
+		}
+		if size > folder.MaxSize {
+			return sourceTooLarge(path)
+		}
+	}
+	return nil
+}
+
+func sourceTooLarge(with string) error {
+	return fmt.Errorf("with %s, the subfolders' definitions are larger than the limit of %d MiB; split them among several sources", with, folder.MaxSize>>20)
 }
 
 // readDefinition reads a subfolder as apply -R -f would, or the chart that its settings name.

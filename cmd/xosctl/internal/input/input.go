@@ -154,6 +154,21 @@ func expand(path string, recursive bool, notice func(string)) ([]string, error) 
 	return names, err
 }
 
+// Size returns the bytes in the files that a recursive Read would take from a directory, without reading them. It counts
+// nothing of a kustomization, nor of what Read will fail on.
+func Size(dir string) (size int64) {
+	if kustomize.Is(dir) || kustomize.In(dir) != "" {
+		return 0
+	}
+	names, _ := expand(dir, true, func(string) {})
+	for _, name := range names {
+		if info, err := os.Stat(name); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
 // Name returns a name for the record of a path: the directory's, or the file's without its extension.
 func Name(path string) string {
 	if path == Stdin {
