@@ -73,6 +73,9 @@ func build(ctx context.Context, file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if (survey{}).reads(dir) > maxReads {
+		return nil, readsTooMuch(file)
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	files := &decrypting{FileSystem: filesys.MakeFsOnDisk(), ctx: ctx}
@@ -116,10 +119,14 @@ func (d *decrypting) ReadFile(path string) ([]byte, error) {
 
 func (d *decrypting) admit(path string, data []byte) (_ []byte, err error) {
 	if d.reads, d.bytes = d.reads+1, d.bytes+len(data); d.reads > maxReads || d.bytes > maxBytes {
-		return nil, fmt.Errorf("%s: the kustomization reads more than the limit of %d files or %d MiB, counting each use of a file", path, maxReads, maxBytes>>20)
+		return nil, readsTooMuch(path)
 	}
 	data, _, err = sops.Decrypt(d.ctx, path, data)
 	return legible(data), err
+}
+
+func readsTooMuch(file string) error {
+	return fmt.Errorf("%s: the kustomization reads more than the limit of %d files or %d MiB, counting each use of a file", file, maxReads, maxBytes>>20)
 }
 
 // legible recodes a file of objects in which the library would not find the line breaks, and so miss documents.
