@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -19,9 +20,15 @@ const (
 	// maxText bounds what one function of a template makes, and what all templates do. It is more than a record can
 	// hold, since comments and blank lines are dropped.
 	maxText = 4 * yamlfile.MaxSize
+	// maxCounted bounds the numbers that until and untilStep give in one rendering. Loops count with those, so most
+	// that run away end here, long before maxTime.
+	maxCounted = 10_000_000
 )
 
-var errTooMuchText = fmt.Errorf("the text would be larger than the limit of %d MiB", maxText>>20)
+var (
+	errTooMuchText    = fmt.Errorf("the text would be larger than the limit of %d MiB", maxText>>20)
+	errCountedTooMuch = fmt.Errorf("the templates count through more than the limit of %d numbers", maxCounted)
+)
 
 // boundedFuncs are the functions of templates that can ask for any amount of memory at once, before a watchdog sees it.
 func boundedFuncs() template.FuncMap {
@@ -47,6 +54,18 @@ func boundedFuncs() template.FuncMap {
 			return helms["randBytes"].(func(int) (string, error))(count)
 		},
 	}
+	var counted float64
+	untilStep := func(start, stop, step int) ([]int, error) {
+		if step != 0 {
+			counted += max(0, (float64(stop)-float64(start))/float64(step))
+		}
+		if counted > maxCounted {
+			return nil, errCountedTooMuch
+		}
+		return helms["untilStep"].(func(int, int, int) []int)(start, stop, step), nil
+	}
+	funcs["untilStep"] = untilStep
+	funcs["until"] = func(count int) ([]int, error) { return untilStep(0, count, cmp.Compare(count, 0)) }
 	for _, name := range []string{"indent", "nindent"} {
 		indent := helms[name].(func(int, string) string)
 		funcs[name] = func(width int, text string) (string, error) {

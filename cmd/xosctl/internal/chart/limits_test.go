@@ -41,6 +41,18 @@ func TestATemplateCannotAskForAnyAmountOfText(t *testing.T) {
 	assert.Less(t, len(err.Error()), 5000)
 }
 
+func TestATemplateCannotCountForEver(t *testing.T) {
+	for _, source := range []string{
+		`{{ until 9000000000 }}`, `{{ until -9000000000 }}`, `{{ untilStep 9000000000000000000 -9000000000000000000 -3 }}`,
+		`{{ range until 4000 }}{{ $row := untilStep 0 8000 2 }}{{ end }}`,
+		`{{ $none := untilStep 9000000000 0 1 }}{{ until 10000001 }}`,
+	} {
+		_, err := release(t, source, "")
+		assert.ErrorContains(t, err, "templates/a.yaml", source)
+		assert.ErrorContains(t, err, "the limit of 10000000 numbers", source)
+	}
+}
+
 func TestAChartReadsTheSameHoweverItIsSaved(t *testing.T) {
 	const source = "apiVersion: v1\nkind: A\nmetadata: {name: a}\ntext: |\n  a\n  b\n---\napiVersion: v1\nkind: {{ .Values.kind }}\nmetadata: {name: b}\n"
 	for name, save := range map[string]func(string) string{
@@ -57,7 +69,8 @@ func TestAChartReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestBoundedFunctionsGiveWhatHelmsDo(t *testing.T) {
 	const source = `{{ repeat 2 "ab" }} {{ replace "" "-" "ab" }} {{ replace "a" "" "aba" }} {{ list 1 "b" nil | join "," }} {{ join "," "a" }}
-{{ join "," nil }} {{ indent 2 "a\nb" }} {{ nindent 0 "a" }} {{ randAlpha 5 | len }} {{ randBytes 3 | len }}`
+{{ join "," nil }} {{ indent 2 "a\nb" }} {{ nindent 0 "a" }} {{ randAlpha 5 | len }} {{ randBytes 3 | len }}
+{{ until 3 }} {{ until 0 | toJson }} {{ until -2 }} {{ untilStep 1 8 3 }} {{ untilStep 8 1 -3 }} {{ untilStep 1 8 0 }} {{ untilStep 8 1 1 }}`
 	var want, got strings.Builder
 	require.NoError(t, template.Must(template.New("").Funcs(sprig.TxtFuncMap()).Parse(source)).Execute(&want, nil))
 	require.NoError(t, template.Must(template.New("").Funcs(sprig.TxtFuncMap()).Funcs(boundedFuncs()).Parse(source)).Execute(&got, nil))
