@@ -100,6 +100,19 @@ func TestPages(t *testing.T) {
 	})
 }
 
+func TestAClusterReadsMixedModelsAcrossChunks(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		domain := f.domain("demo")
+		f.fill(domain, 3*chunkKeys+10, nil)
+		for _, m := range []*models.Model{models.KubernetesData, models.KubernetesConfigMap, models.KubernetesSecret} {
+			seen, _, err := f.Read(f.ctx, Selection{Model: m, Cluster: models.Get(domain, "owner").Int()})
+			require.NoError(t, err)
+			require.Greater(t, len(seen), chunkKeys)
+			require.Equal(t, ids(f.list(m, nil)), ids(seen), m.Name)
+		}
+	})
+}
+
 // The cost of a poll or a lookup stays flat only while the database answers it from the index that was made for it.
 func TestLookupsUseTheirIndexes(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/xosync/xosync/models"
 	"github.com/xosync/xosync/proto/xospb"
@@ -60,7 +62,16 @@ func isName(f *models.Field) bool { return f.Name == "name" || f.Name == "email"
 
 // seenCandidates is candidates for a cluster, at a cost that depends on its records alone.
 func (q *search) seenCandidates(ctx context.Context, after key) (keys []key, err error) {
-	query := `SELECT DISTINCT key FROM sights s WHERE cluster = $1 AND key > $2 AND key <= $3 AND model = $4 AND level > 0`
+	// One query covers all leaf models. One for each would go through the others' rows again for every chunk.
+	var leaves []string
+	values := args{nil, int64(after), int64(lastKey(q.Model))}
+	for _, leaf := range models.All() {
+		if leaf.Is(q.Model) {
+			values = append(values, leaf.Name)
+			leaves = append(leaves, fmt.Sprint("$", len(values)))
+		}
+	}
+	query := `SELECT DISTINCT key FROM sights s WHERE cluster = $1 AND key > $2 AND key <= $3 AND model IN (` + strings.Join(leaves, ", ") + `) AND level > 0`
 	switch q.Query.GetKind() {
 	case xospb.Query_SYNCHRONIZER_DIRTY_OBJECTS:
 		query += ` AND (SELECT state FROM records r WHERE r.key = s.key) = 1`
@@ -71,14 +82,13 @@ func (q *search) seenCandidates(ctx context.Context, after key) (keys []key, err
 	if q.Model == models.Image {
 		clusters = append(clusters, 0)
 	}
-	for _, leaf := range models.All() {
-		for i := 0; i < len(clusters) && leaf.Is(q.Model); i++ {
-			found, err := q.store.reads.keys(ctx, query+` ORDER BY key`+limit, clusters[i], int64(after), int64(lastKey(leaf)), leaf.Name)
-			if err != nil {
-				return nil, err
-			}
-			keys = append(keys, found...)
+	for _, cluster := range clusters {
+		values[0] = cluster
+		found, err := q.store.reads.keys(ctx, query+` ORDER BY key`+limit, values...)
+		if err != nil {
+			return nil, err
 		}
+		keys = append(keys, found...)
 	}
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
