@@ -22,7 +22,7 @@ const defaultDatabase = "xoscore.db"
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-	go heap.Pace(ctx)
+	go heap.PaceAmply(ctx)
 	if err := newCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "xoscore:", err)
 		os.Exit(1)

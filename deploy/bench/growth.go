@@ -15,7 +15,8 @@ const restartMethod = `With %d, %d and again %[1]d synced KubernetesConfigMaps o
 it has made a pass for each record. Writes are counted over all restarts of the larger, and for %[3]s after the last.`
 
 const renameMethod = `With %d, %d and again %[1]d synced KubernetesConfigMaps on a new API server, all records get a new name, %[3]d to a call.
-That is timed from the first call until a watch has seen every new object and the deletion of every old one, and all are OK.`
+That is timed from the first call until a watch has seen every new object and the deletion of every old one, and all are OK.
+Each run follows %[4]s of rest. Memory is xosync's resident set at the larger size, at rest before the first run and after the last.`
 
 const (
 	// afterRestart is longer than the default poll interval.
@@ -109,15 +110,30 @@ func (s *site) timeRestart(ctx context.Context, into *series) error {
 }
 
 func (b *bench) renameRow(ctx context.Context) error {
-	describe := func() { b.section("Renames", renameMethod, b.objects, b.large(), batchSize) }
+	var memory []float64
+	describe := func() {
+		b.section("Renames", renameMethod, b.objects, b.large(), batchSize, beforeRest)
+		b.table(fmt.Sprintf("memory\t%.0f MiB before, %.0f after", memory[0], memory[b.runs]))
+	}
+	rest := func(ctx context.Context, s *site) error {
+		if err := sleep(ctx, beforeRest); err != nil || s.size == b.objects {
+			return err
+		}
+		resident, _, err := s.xosync.memory()
+		memory = append(memory, resident)
+		return err
+	}
 	return b.atBothSizes(ctx, "rename", "renaming", b.objects, describe, func(s *site, ctx context.Context, into *series) error {
 		for run := range s.runs {
+			if err := rest(ctx, s); err != nil {
+				return err
+			}
 			err := s.profiled(ctx, s.xosync, "rename", func(ctx context.Context) error { return s.timeRename(ctx, run, into) })
 			if err != nil {
 				return err
 			}
 		}
-		return nil
+		return rest(ctx, s)
 	})
 }
 

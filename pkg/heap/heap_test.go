@@ -46,6 +46,15 @@ func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 	}
 }
 
+func TestALoadThatFillsTheHeapGetsLessRoomThanOneThatDoesNot(t *testing.T) {
+	for p, want := range map[pacer]int{
+		{loaded: 4}: 35, {loaded: 4, rested: 500 << 20}: 35, {loaded: 4, rested: 600 << 20}: 100, {loaded: 3, rested: 1 << 30}: 20,
+		{ample: true}: 100,
+	} {
+		assert.Equal(t, want, p.percent(1<<30), "%+v", p)
+	}
+}
+
 func TestASmallBurstIsNotWorthACollection(t *testing.T) {
 	var p pacer
 	assert.False(t, p.burstIsOver(2<<20, time.Second))
