@@ -98,7 +98,7 @@ type parsedRegister struct {
 // recentRegisters holds the last one that was parsed for each hash of a text. The core's rules read a register several
 // times for each write, and the new records of a cluster mostly have the same one.
 var (
-	recentRegisters [1024]atomic.Pointer[parsedRegister]
+	recentRegisters [256]atomic.Pointer[parsedRegister]
 	registerSeed    = maphash.MakeSeed()
 )
 

@@ -15,8 +15,7 @@ const (
 	smallHeap = 40 << 20
 	// The percentages by which the heap may otherwise grow between collections. A large heap is mostly records that stay,
 	// so going through them less often saves time. But it leaves them scattered over memory that cannot be given back.
-	// So a load gets the middle one if it adds most of what will stay, and the most if it works on what is there.
-	leastGrowth, fillingGrowth, mostGrowth = 20, 35, 100
+	restingGrowth, loadedGrowth, ampleGrowth = 20, 35, 100
 	// startLasts is how many seconds a start may last, during which nothing has been checked yet.
 	startLasts = 4
 	// restingRate is the most bytes that are allocated in a second at rest, and loadedRate the least under load.
@@ -31,8 +30,7 @@ const (
 // load, and gives back what a burst of work has left when that is over.
 func Pace(ctx context.Context) { pace(ctx, pacer{starting: startLasts}) }
 
-// PaceAmply is Pace for a process that keeps few records, and whose heap is mostly its connections. Such a heap may always
-// grow by the most.
+// PaceAmply is Pace for a process whose heap is mostly connections, and not records. That heap may always double.
 func PaceAmply(ctx context.Context) { pace(ctx, pacer{starting: startLasts, ample: true}) }
 
 func pace(ctx context.Context, p pacer) {
@@ -58,7 +56,6 @@ func pace(ctx context.Context, p pacer) {
 		case now := <-look.C:
 			if p.burstIsOver(read(allocatedBytes), now.Sub(looked)) {
 				debug.FreeOSMemory()
-				p.rested = read(liveBytes)
 			}
 			looked = now
 			look.Reset(p.pause())
@@ -84,8 +81,6 @@ func read(metric string) uint64 {
 type pacer struct {
 	// allocated counts all bytes, and burst those since memory was last given back.
 	allocated, burst uint64
-	// rested is the live heap after the last burst.
-	rested uint64
 	// loaded counts the looks in a row that have found a load, and starting those that are left of the start.
 	loaded, starting int
 	// working says that the last look found more than restingRate.
@@ -122,12 +117,11 @@ func (p *pacer) pause() time.Duration {
 
 // percent is at most 400, since the heap may grow suddenly before the next look.
 func (p *pacer) percent(live uint64) int {
-	growth := leastGrowth
-	switch loaded := p.loaded >= loadedAfter; {
-	case p.starting > 0, p.ample, loaded && live < 2*p.rested:
-		growth = mostGrowth
-	case loaded:
-		growth = fillingGrowth
+	growth := restingGrowth
+	if p.starting > 0 || p.ample {
+		growth = ampleGrowth
+	} else if p.loaded >= loadedAfter {
+		growth = loadedGrowth
 	}
 	return max(growth, int(100*smallHeap/max(live, smallHeap/5))-100)
 }

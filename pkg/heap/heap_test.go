@@ -46,12 +46,9 @@ func TestALargeHeapGrowsMoreAtTheStartAndUnderALastingLoad(t *testing.T) {
 	}
 }
 
-func TestALoadThatFillsTheHeapGetsLessRoomThanOneThatDoesNot(t *testing.T) {
-	for p, want := range map[pacer]int{
-		{loaded: 4}: 35, {loaded: 4, rested: 500 << 20}: 35, {loaded: 4, rested: 600 << 20}: 100, {loaded: 3, rested: 1 << 30}: 20,
-		{ample: true}: 100,
-	} {
-		assert.Equal(t, want, p.percent(1<<30), "%+v", p)
+func TestAnAmpleHeapMayAlwaysDouble(t *testing.T) {
+	for _, p := range []pacer{{ample: true}, {ample: true, loaded: loadedAfter}} {
+		assert.Equal(t, 100, p.percent(1<<30), "%+v", p)
 	}
 }
 
