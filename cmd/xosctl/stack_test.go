@@ -19,6 +19,8 @@ import (
 
 	"github.com/xosync/xosync/deploy/sandbox"
 	"github.com/xosync/xosync/deploy/sandbox/toolcache"
+	"github.com/xosync/xosync/models"
+	"github.com/xosync/xosync/pkg/coreclient"
 	"github.com/xosync/xosync/pkg/legacycore"
 )
 
@@ -99,7 +101,19 @@ func startStack(t *testing.T, bin string, cluster *sandbox.Cluster, kind string,
 	}
 	s.env = append(s.env, "XOS_ADDR="+addr)
 	s.startDaemon(t, "xosync", append(xosyncArgs, "--poll-interval", "500ms")...)
+	if kind == "xoscore" {
+		s.awaitStream(t)
+	}
 	return s
+}
+
+// awaitStream returns once xosync takes questions, which /readyz does not say.
+func (s *stack) awaitStream(t *testing.T) {
+	core := s.dial(t, coreclient.DefaultUsername)
+	require.Eventually(t, func() bool {
+		clusters, _ := core.Presence(t.Context())
+		return slices.ContainsFunc(clusters, func(p models.Presence) bool { return p.Liveness == models.Live })
+	}, patience, 20*time.Millisecond)
 }
 
 func (s *stack) startDaemon(t *testing.T, program string, args ...string) {

@@ -48,7 +48,12 @@ func (d *daemon) attend(ctx context.Context, t *term) {
 	for kind, handler := range handlers {
 		handlers[kind] = t.admitting(handler)
 	}
-	attendant.Run(ctx, attendant.Config{Client: d.client, Log: d.log, Cluster: served, Handlers: handlers})
+	// The first read tells the cluster. Tries before it would only lengthen the pause before the one that can succeed.
+	select {
+	case <-t.mirror.Loaded():
+		attendant.Run(ctx, attendant.Config{Client: d.client, Log: d.log, Cluster: served, Handlers: handlers})
+	case <-ctx.Done():
+	}
 }
 
 // admitting keeps a handler from answering for another cluster than the one that the records are bound to.
