@@ -15,8 +15,8 @@ const (
 	widestGap = 20 * time.Millisecond
 )
 
-// readGap is the least time from one read to the next. Waking for a reply costs about as much as handling it, so during
-// bulk work it pays to let a few arrive. The calls that are still under way keep the server busy meanwhile.
+// readGap is the least time from one read to the next. Each waking costs CPU time, so during bulk work it pays to let a
+// few replies arrive. The calls that are still under way keep the server busy meanwhile.
 func readGap(calls int32, lastCall time.Duration) time.Duration {
 	if calls < crowdCalls {
 		return 0
